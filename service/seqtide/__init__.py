@@ -1,0 +1,1 @@
+"""Exact top-k closed sequential patterns over a sliding window of events."""

@@ -1,0 +1,3 @@
+from seqtide.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""The `seqtide` command. A subcommand's module is imported only when it runs, to keep start-up short."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from seqtide.errors import SeqtideError
+
+COMMANDS = {
+    "demo": "Run Kafka, a worker and a simulated shop, and show the ticks.",
+    "broker": "Run a one-node Apache Kafka on loopback.",
+    "worker": "Run the service. Start as many as you like.",
+    "send": "Send files to the input topic, in time order.",
+    "watch": "Print ticks from the pattern topic.",
+    "mine": "Mine files, with no Kafka.",
+    "apriori": "Find maximal sequences with AprioriAll, AprioriSome or DynamicSome.",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"seqtide.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="seqtide")
+def seqtide() -> None:
+    """Exact top-k closed sequential patterns, live from Kafka or from files.
+
+    \b
+      seqtide demo
+      seqtide mine orders.csv --top 10
+      seqtide worker --window-length 5m --window-count 12
+    """
+
+
+def main() -> None:
+    try:
+        sys.exit(seqtide.main(prog_name="seqtide", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        message, code = error.format_message(), error.exit_code
+    except SeqtideError as error:
+        message, code = str(error), error.exit_code
+    except click.Abort:
+        sys.exit(130)
+    from seqtide.cli.terminal import plain
+
+    click.echo(f"seqtide: {plain(message)}", err=True)
+    sys.exit(code)

@@ -1,0 +1,34 @@
+"""How numba compiles and caches seqtide's kernels."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@cache
+def _cache_folder(package: Path) -> str:
+    # numba notices a change to a kernel's own file, but not to the kernels that it calls.
+    sources = b"".join(path.read_bytes() for path in sorted(package.glob("*.py")))
+    root = numba.config.CACHE_DIR or user_cache_path("seqtide") / "kernels"
+    return str(Path(root) / hashlib.sha256(sources).hexdigest()[:16])
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, once per machine, and run without the GIL.
+
+    A kernel may call the kernels of its own folder only.
+    """
+    folder, usual = _cache_folder(Path(inspect.getfile(function)).parent), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = usual

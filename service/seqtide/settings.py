@@ -1,0 +1,169 @@
+"""Every setting, defined once. The command line, `SEQTIDE_*`, `seqtide.toml` and the docs follow from here."""
+
+import difflib
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    model_validator,
+)
+
+from seqtide.errors import InputError
+from seqtide.units import EPOCH, parse_duration, spell_duration
+
+LONGEST = timedelta(days=36_500)
+
+
+def _duration(value: object) -> object:
+    duration = parse_duration(value) if isinstance(value, str) else value
+    if isinstance(duration, timedelta) and duration > LONGEST:
+        raise ValueError(f"the longest duration is {spell_duration(LONGEST)}")
+    return duration
+
+
+def _zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("name a zone such as UTC or Europe/Rome") from None
+
+
+def _item(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+Duration = Annotated[
+    timedelta,
+    Field(ge=timedelta(0), le=LONGEST),
+    BeforeValidator(_duration),
+    PlainSerializer(spell_duration, when_used="json"),
+]
+Instant = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
+Item = Annotated[str, BeforeValidator(_item)]
+Items = Annotated[tuple[Item, ...], BeforeValidator(lambda x: [x] if isinstance(x, str | int) else x)]
+
+
+def flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+class Group(BaseModel):
+    """Settings that belong together. A command's settings are a class that inherits its groups."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+
+    @classmethod
+    def load(cls, values: Mapping[str, Any]) -> Self:
+        """Validate `values`. Raises InputError, naming the first bad setting."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as failure:
+            error = failure.errors()[0]
+        reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if not error["loc"]:
+            raise InputError(reason)
+        setting = str(error["loc"][0])
+        if error["type"] == "extra_forbidden":
+            raise InputError(unknown_setting(setting, list(cls.model_fields)))
+        if error["type"] == "missing":
+            raise InputError(f"{flag(setting)} is required")
+        raise InputError(f"{flag(setting)} {values[setting]!r} is not valid: {reason}")
+
+    @classmethod
+    def of(cls, settings: "Group") -> Self:
+        """This group's share of a command's settings."""
+        return cls(**{name: getattr(settings, name) for name in cls.model_fields})
+
+
+def unknown_setting(setting: str, known: list[str]) -> str:
+    near = difflib.get_close_matches(setting, known, n=1)
+    return f"there is no setting {setting!r}" + (f"; did you mean {near[0]!r}?" if near else "")
+
+
+class Query(Group):
+    """Which patterns a tick lists."""
+
+    top: int = Field(20, ge=1, le=100_000)
+    """How many patterns to list (k). Ties with the last one stay."""
+    max_length: int = Field(5, ge=1, le=1_000)
+    """The most steps in a pattern."""
+    min_length: int = Field(2, ge=1, le=1_000)
+    """The fewest steps in a pattern."""
+    min_support: int = Field(2, ge=1, le=2**31 - 1)
+    """The fewest customers that must support a pattern."""
+    max_patterns: int | None = Field(None, ge=1, le=1_000_000)
+    """Cut ties past this many patterns and mark the tick incomplete. Default: 1,000 or 10 times --top."""
+    budget: int = Field(4_000, ge=1, le=10**9)
+    """Cut the search after this much work, in millions of steps, and mark the tick incomplete."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min_length > self.max_length:
+            raise ValueError(
+                f"--min-length {self.min_length} is above --max-length {self.max_length}; lower it"
+            )
+        if self.pattern_limit < self.top:
+            raise ValueError(f"--max-patterns {self.max_patterns} is below --top {self.top}; raise it")
+        return self
+
+    @property
+    def pattern_limit(self) -> int:
+        return self.max_patterns or max(1_000, 10 * self.top)
+
+
+class Windows(Group):
+    """How time is cut."""
+
+    window_length: Duration = timedelta(minutes=5)
+    """The length of one window (t), and so the time between ticks."""
+    window_count: int = Field(12, ge=1, le=100_000)
+    """How many windows a tick covers (n)."""
+    window_origin: Instant = EPOCH
+    """A time at which some window starts."""
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if self.window_length < timedelta(milliseconds=1):
+            raise ValueError("--window-length must be at least 1ms")
+        if self.window_length > LONGEST / self.window_count:
+            raise ValueError("the horizon is over 100 years; lower --window-length or --window-count")
+        return self
+
+    @property
+    def horizon(self) -> timedelta:
+        return self.window_length * self.window_count
+
+
+class Timing(Group):
+    """When a window closes."""
+
+    grace: Duration = timedelta(seconds=5)
+    """How long after its end, in event time, a window stays open."""
+    idle: Duration = timedelta(seconds=2)
+    """How far a quiet partition trails the others. At least a minute while history is replayed."""
+    max_ahead: Duration = timedelta(hours=1)
+    """Dead-letter an event whose time is further than this in the future."""
+
+
+class Fields(Group):
+    """Where an event keeps its parts."""
+
+    customer_field: str = "customer"
+    """The column, or dotted JSON path, of the customer."""
+    time_field: str = "time"
+    """The column, or dotted JSON path, of the time."""
+    items_field: str | None = None
+    """The column, or dotted JSON path, of the items. Default: items, else item."""
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    """The zone of times that name none."""
+    time_format: str | None = None
+    """A strftime format for times that are not ISO 8601, such as '%d/%m/%Y %H:%M'."""

@@ -1,0 +1,45 @@
+"""Inside seqtide every time and duration is an integer of microseconds; times count from the Unix epoch."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+MILLISECOND = 1_000
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": MILLISECOND, "us": 1}
+_PART = r"(\d+(?:\.\d+)?)\s*(ms|us|[dhms])\s*"
+
+
+def micros(value: timedelta | datetime) -> int:
+    """A duration, or a time that has a zone, in microseconds."""
+    return (value - EPOCH if isinstance(value, datetime) else value) // timedelta(microseconds=1)
+
+
+def moment(time: int) -> datetime:
+    return EPOCH + timedelta(microseconds=time)
+
+
+def iso(time: datetime) -> str:
+    return time.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def parse_duration(text: str) -> timedelta:
+    """Read `500ms`, `5m` or `1h30m`. A bare number is seconds."""
+    spelled = text.strip() + ("s" if text.strip().replace(".", "", 1).isdecimal() else "")
+    if not re.fullmatch(f"(?:{_PART})+", spelled):
+        raise ValueError("write a duration such as 500ms, 30s, 5m, 1h or 7d")
+    total = sum(Decimal(number) * _UNITS[unit] for number, unit in re.findall(_PART, spelled))
+    return timedelta(microseconds=int(min(total, timedelta.max.days * DAY)))
+
+
+def spell_duration(duration: timedelta) -> str:
+    """The inverse of `parse_duration`, in the largest unit that divides the duration."""
+    length = micros(duration)
+    if not length:
+        return "0s"
+    return next(f"{length // size}{unit}" for unit, size in _UNITS.items() if length % size == 0)
