@@ -1,4 +1,4 @@
-"""Every setting, defined once. The command line, `SEQTIDE_*`, `seqtide.toml` and the docs follow from here."""
+"""Every setting, defined once. Flags, `SEQTIDE_*`, `seqtide.toml` and the docs follow from here."""
 
 import difflib
 from collections.abc import Mapping
