@@ -1,9 +1,12 @@
 """Every setting, defined once. Flags, `SEQTIDE_*`, `seqtide.toml` and the docs follow from here."""
 
 import difflib
+import math
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Self
+from fractions import Fraction
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -13,6 +16,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    PlainValidator,
     ValidationError,
     model_validator,
 )
@@ -167,3 +171,43 @@ class Fields(Group):
     """The zone of times that name none."""
     time_format: str | None = None
     """A strftime format for times that are not ISO 8601, such as '%d/%m/%Y %H:%M'."""
+
+
+def _count_or_share(value: object) -> int | Fraction:
+    """A share is read from its decimal digits, since the float 0.07 is a little more than 7 in 100."""
+    text = str(value).strip()
+    if re.fullmatch(r"\d{1,9}", text) and int(text) > 0:
+        return int(text)
+    if spelled := re.fullmatch(r"(\d+/[1-9]\d*|\d*\.?\d+(?:e-\d\d?)?) ?(%?)", text):
+        share = Fraction(spelled[1]) / (100 if spelled[2] else 1)
+        if 0 < share <= 1:
+            return share
+    raise ValueError("give a number of customers from 1, or a share above 0 and up to 1, such as 0.25 or 25%")
+
+
+class Candidates(Group):
+    """How much memory the Apriori family may take."""
+
+    max_candidates: int = Field(5_000_000, ge=1, le=10**9)
+    """Stop rather than hold more litemsets and sequences than this."""
+
+
+class Apriori(Candidates, Group):  # seqtide.toml knows the settings of Group's direct subclasses.
+    """Which sequences `seqtide apriori` lists, and how it finds them."""
+
+    min_support: Annotated[int | Fraction, PlainValidator(_count_or_share)]
+    """Required: the fewest customers that must support a sequence, or a share such as 0.25 or 25%."""
+    algorithm: Literal["all", "some", "dynamic"] = "all"
+    """all, some or dynamic: AprioriAll, AprioriSome or DynamicSome. The answer is the same."""
+    large: bool = False
+    """List every large sequence, not only the maximal ones."""
+    max_length: int | None = Field(None, ge=1, le=1_000)
+    """The most steps in a sequence. Default: no limit."""
+    step: int = Field(2, ge=1, le=1_000)
+    """DynamicSome's forward phase counts the lengths that are multiples of this."""
+
+    def threshold(self, customers: int) -> int:
+        """`min_support` as a number of customers."""
+        if isinstance(self.min_support, int):
+            return self.min_support
+        return max(1, math.ceil(self.min_support * customers))
