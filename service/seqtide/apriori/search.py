@@ -1,0 +1,136 @@
+"""What the three algorithms share: the transformed database, and the passes that they choose from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from seqtide.apriori.counting import Level, Tails, count, ends, extend, transposed
+from seqtide.apriori.database import Database, Ids, Lists
+from seqtide.apriori.litemsets import litemset_phase, transformation_phase
+from seqtide.apriori.room import Room
+from seqtide.apriori.rows import apriori_generate
+from seqtide.apriori.scans import Index
+from seqtide.patterns import Pattern
+
+Phase = Literal["litemset", "initialization", "forward", "intermediate", "backward"]
+Steps = tuple[tuple[str, ...], ...]
+
+
+def listed(supports: dict[Steps, int]) -> list[Pattern]:
+    """As patterns, by falling support and then by steps."""
+    ranked = sorted(supports.items(), key=lambda entry: (-entry[1], entry[0]))
+    return [Pattern(steps=list(map(list, steps)), support=support) for steps, support in ranked]
+
+
+@dataclass(frozen=True)
+class Pass:
+    """What one pass did with the sequences of one length."""
+
+    phase: Phase
+    length: int
+    candidates: int
+    counted: int
+    """The candidates whose support was counted."""
+    large: int | None
+    """The counted ones that reached the threshold; None if the pass put off counting."""
+
+
+class Search:
+    """Runs the litemset and transformation phases, then fills `large` one pass at a time.
+
+    Any pass may raise TooManyCandidatesError. `max_gap` is in microseconds.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        threshold: int,
+        room: Room,
+        *,
+        max_length: int | None = None,
+        max_gap: int | None = None,
+        on_pass: Callable[[Pass], None] | None = None,
+    ) -> None:
+        self.max_gap = max_gap
+        self._database, self._threshold, self._room, self._max_length = database, threshold, room, max_length
+        self._report = on_pass or (lambda _: None)
+        self.litemsets = litemset_phase(database, threshold, room)
+        self.large = {1: self.litemsets.sequences}
+        """The large sequences of each length that has been counted."""
+        self.put_off: dict[int, Ids] = {}
+        """The candidates of each length that has not."""
+        self._index = Index(self.litemsets.places, database.owner, database.reach(max_gap), skip=1)
+        self.singles = Tails(self.large[1].rows, transformation_phase(database, self.litemsets))
+        found = len(self.singles.rows)
+        self._report(Pass("litemset", 1, found, found, found))
+
+    def allows(self, length: int) -> bool:
+        return self._max_length is None or length <= self._max_length
+
+    def seeds(self, length: int) -> Ids:
+        """What longer candidates grow from: the large sequences if they are known, else the candidates."""
+        return self.large[length].rows if length in self.large else self.put_off[length]
+
+    def may_reach(self, length: int) -> bool:
+        return self.allows(length) and len(self.seeds(length - 1)) > 0
+
+    def generate(self, length: int, phase: Phase) -> None:
+        """Make the candidates of one length, and put off counting them."""
+        self.put_off[length] = apriori_generate(self.seeds(length - 1), self._room)
+        self._report(Pass(phase, length, len(self.put_off[length]), 0, None))
+
+    def generate_and_count(self, length: int, phase: Phase) -> float:
+        """Find the large sequences of one length. Returns the hit ratio: large over candidates.
+
+        In pass 2, and under a gap limit, nothing can be pruned: any litemset may follow any seed. Those
+        candidates are not listed, and only the ones that occur are counted.
+        """
+        seeds = self.seeds(length - 1)
+        if length == 2 or self.max_gap is not None:
+            candidates = len(seeds) * len(self.singles.rows)
+            level, counted = extend(self._index, seeds, self.singles, self._threshold, self._room)
+        else:
+            rows = apriori_generate(seeds, self._room)
+            level, candidates, counted = count(self._index, rows, self._threshold), len(rows), len(rows)
+            self._room.give_back(counted - len(level.rows))
+        self._record(level, Pass(phase, length, candidates, counted, len(level.rows)))
+        return len(level.rows) / max(1, candidates)
+
+    def count_put_off(self, rows: Ids) -> None:
+        """Count `rows`, which are the candidates of one length that still matter."""
+        level, length = count(self._index, rows, self._threshold), rows.shape[1]
+        self._record(
+            level, Pass("backward", length, len(self.put_off.pop(length)), len(rows), len(level.rows))
+        )
+
+    def tails(self, length: int) -> Tails:
+        """The large sequences of one length, each placed at its latest start in each customer's sequence."""
+        # The latest start is the earliest end when time, and so the numbering of transactions, runs backward.
+        rows, owner, (start, value) = self.large[length].rows, self._index.owner, self._index.places
+        last = np.int32(len(owner) - 1)
+        places = Lists(start[-1] - start[::-1], last - value[::-1])
+        reach = (len(owner) - np.searchsorted(owner, owner[::-1])).astype(np.int32)
+        mirrored = np.int32(len(self.singles.rows) - 1) - rows[:, ::-1]
+        starts = ends(Index(places, owner[::-1].copy(), reach, skip=1), mirrored, self._room, 2 * length)
+        return Tails(rows, transposed(Lists(starts.start, last - starts.value), len(owner)))
+
+    def otf_generate(self, length: int, tails: Tails) -> None:
+        """Count each large sequence of `length` with each tail that a customer starts after ending it."""
+        level, met = extend(self._index, self.large[length].rows, tails, self._threshold, self._room)
+        self._record(level, Pass("forward", level.rows.shape[1], met, met, len(level.rows)))
+
+    def spell(self, levels: list[Level]) -> dict[Steps, int]:
+        """The support of each sequence in `levels`, by the names of its items."""
+        used = np.concatenate([level.rows.ravel() for level in levels])
+        items = self.litemsets.spell(used, self._database.names)
+        return {
+            tuple(map(items.__getitem__, row)): support
+            for level in levels
+            for row, support in zip(level.rows.tolist(), level.support.tolist(), strict=True)
+        }
+
+    def _record(self, level: Level, done: Pass) -> None:
+        self.large[done.length] = level
+        self._report(done)
