@@ -104,10 +104,20 @@ class Query(Group):
     """The fewest steps in a pattern."""
     min_support: int = Field(2, ge=1, le=2**31 - 1)
     """The fewest customers that must support a pattern."""
+    max_gap: Duration | None = None
+    """The longest time between consecutive steps, inclusive."""
+    starts_with: Item | None = None
+    """An item that the first step must hold."""
+    ends_with: Item | None = None
+    """An item that the last step must hold."""
+    containing: Item | None = None
+    """An item that some step must hold."""
+    exclude: Items = ()
+    """An item to remove before mining. May be repeated."""
     max_patterns: int | None = Field(None, ge=1, le=1_000_000)
     """Cut ties past this many patterns and mark the tick incomplete. Default: 1,000 or 10 times --top."""
     budget: int = Field(4_000, ge=1, le=10**9)
-    """Cut the search after this much work, in millions of steps, and mark the tick incomplete."""
+    """Cut the search after this much work, in millions of operations, and mark the tick incomplete."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
