@@ -1,0 +1,75 @@
+"""From a batch of Kafka record values to events."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.decoding.messages import MessageReader, Parts
+from seqtide.decoding.names import intern
+from seqtide.decoding.rejections import Reason, Rejection, quote
+from seqtide.decoding.times import LATEST, Times
+from seqtide.events import Events
+from seqtide.settings import Fields
+
+
+class Decoded(NamedTuple):
+    events: Events
+    rows: NDArray[np.intp]
+    """The position among the values of each event, rising."""
+    rejections: list[Rejection]
+    """One for each other value, by rising row."""
+
+
+class Decoder:
+    """Keeps nothing between calls. Raises InputError for settings that could read no event."""
+
+    def __init__(self, fields: Fields) -> None:
+        self._messages = MessageReader(fields)
+        self._times = Times(fields)
+        self._no_time = f"{quote(fields.time_field)} is missing or null, and the record has no timestamp"
+
+    def decode(self, values: Sequence[bytes | None], stamps: NDArray[np.int64] | None = None) -> Decoded:
+        """Accept or reject each value on its own. Never raises.
+
+        `stamps` are the records' Kafka timestamps in microseconds, negative for none. An event with no
+        time takes its record's.
+        """
+        parts = self._messages.read(values)
+        time, failures = self._read_times(parts, stamps)
+        events = columns(parts, time)
+        rows = np.arange(len(values))
+        if not (parts.rejections or failures):
+            return Decoded(events, rows, [])
+        rejections = {rejection.row: rejection for rejection in chain(failures, parts.rejections)}
+        rows = np.delete(rows, list(rejections))
+        return Decoded(events.take(rows), rows, sorted(rejections.values()))
+
+    def _read_times(
+        self, parts: Parts, stamps: NDArray[np.int64] | None
+    ) -> tuple[NDArray[np.int64], list[Rejection]]:
+        values = parts.times
+        if all(values):
+            return self._times.read(values)
+        time = np.full(len(values), -1) if stamps is None else np.array(stamps, np.int64)
+        unstamped = np.flatnonzero((time < 0) | (time > LATEST)).tolist()
+        timed = [row for row, value in enumerate(values) if value is not None]
+        time[timed], failures = self._times.read([values[row] for row in timed])
+        return time, [
+            *(failure._replace(row=timed[failure.row]) for failure in failures),
+            *(
+                Rejection(row, Reason.MISSING_FIELD, self._no_time)
+                for row in unstamped
+                if values[row] is None
+            ),
+        ]
+
+
+def columns(parts: Parts, time: NDArray[np.int64]) -> Events:
+    """An event for each entry of `parts`, rejected or not."""
+    size = np.fromiter(map(len, parts.items), np.int32, len(time))
+    customer_names, customer = intern(parts.customers, len(time))
+    item_names, item = intern(chain.from_iterable(parts.items), int(size.sum()))
+    return Events(customer_names, item_names, customer, time, size, item)

@@ -1,0 +1,54 @@
+"""Customers and items are named by text or whole numbers: 7, 7.0 and "7" are one name, "007" is another."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.decoding.limits import MAX_NAME_LENGTH
+from seqtide.decoding.rejections import BadEvent, Reason, quote
+
+EXACT_FLOAT = 2**53 - 1
+"""Past this size a float stands for several whole numbers."""
+
+Name = (
+    Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+    | Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+    | Annotated[float, msgspec.Meta(ge=-EXACT_FLOAT, le=EXACT_FLOAT, multiple_of=1)]
+)
+"""The common values that `name_of` accepts, in the form in which msgspec checks them while it parses."""
+
+
+def is_blank(value: object) -> bool:
+    """Whether `value` stands for nothing: null, empty text or NaN."""
+    return value is None or (isinstance(value, str | float) and (value == "" or value != value))
+
+
+def name_of(value: object, role: str) -> str:
+    """The name that `value` stands for. Raises BadEvent, calling it the `role`, if there is none."""
+    if is_blank(value):
+        raise BadEvent(Reason.MISSING_FIELD, f"the {role} is empty")
+    if isinstance(value, float) and value.is_integer() and abs(value) <= EXACT_FLOAT:
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise BadEvent(Reason.WRONG_TYPE, f"the {role} {quote(value)} is not text or an exact whole number")
+    if len(name := str(value)) > MAX_NAME_LENGTH:
+        raise BadEvent(Reason.TOO_LARGE, f"the {role} {quote(name)} is over {MAX_NAME_LENGTH:,} characters")
+    return name
+
+
+def intern(names: Iterable[Any], total: int) -> tuple[list[str], NDArray[np.int32]]:
+    """The distinct ones among `total` valid names, as text, and the position of each name among them."""
+    index: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(index.__getitem__, names), np.int32, total)
+    kinds = set(map(type, index))
+    if kinds <= {str}:
+        return list(index), codes
+    if kinds == {int}:
+        return list(map(str, index)), codes
+    distinct, merged = intern((name_of(name, "name") for name in index), len(index))
+    return distinct, merged[codes]

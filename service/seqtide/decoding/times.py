@@ -1,0 +1,175 @@
+"""From times as producers write them to microseconds since the epoch."""
+
+import math
+import re
+from bisect import bisect
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from itertools import repeat
+from operator import attrgetter, itemgetter, sub
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.decoding.rejections import BadEvent, Reason, Rejection, quote
+from seqtide.errors import InputError
+from seqtide.settings import Fields
+from seqtide.units import DAY, EPOCH, HOUR, MILLISECOND, SECOND, micros
+
+EARLIEST = micros(EPOCH.replace(year=1000))
+LATEST = micros(EPOCH.replace(year=9001)) - 1
+EPOCH_FORMAT = "%s"
+"""The --time-format under which every number counts from the epoch, even one that looks like a date."""
+NUMBER = r"-?(?:0|[1-9][0-9]{0,20})(?:\.[0-9]{1,20})?"
+"""Text that is read as the number it spells."""
+PACKED = {
+    "%Y%m%d": range(1900_00_00, 2200_00_00),
+    "%Y%m%d%H%M%S": range(1900_00_00_000000, 2200_00_00_000000),
+}
+"""Whole numbers that are dates with no separators."""
+
+_SIZES = [10**11, 10**14, 10**17]
+_NANOSECONDS_IN = [10**9, 10**6, 10**3, 1]  # the unit of a number below each size, and above the last
+_EDGES = sorted([0, *_SIZES, *(edge for span in PACKED.values() for edge in (span.start, span.stop))])
+_NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
+_is_number = re.compile(NUMBER).fullmatch
+_is_iso = re.compile(r"\d{4}-\d\d-\d\d(?:[Tt ]|$)|\d{8}T").match
+
+
+class Times:
+    """Reads times under --timezone and --time-format. Raises InputError for a format that reads nothing."""
+
+    def __init__(self, fields: Fields) -> None:
+        self._zone = ZoneInfo(fields.timezone)
+        self._packed = {} if fields.time_format == EPOCH_FORMAT else PACKED
+        self.format = None if fields.time_format == EPOCH_FORMAT else fields.time_format
+        if self.format:
+            try:
+                datetime.strptime(EPOCH.strftime(self.format), self.format)
+            except (ValueError, re.error):
+                raise InputError(
+                    f"--time-format {self.format!r} is not valid: write one such as '%d/%m/%Y %H:%M'"
+                ) from None
+
+    def read(self, values: Sequence[Any]) -> tuple[NDArray[np.int64], list[Rejection]]:
+        """The time of each value, and the rows that have none. Equal to `read_one` on each, but faster."""
+        if (times := self._read_alike(values)) is not None:
+            return times, []
+        times, rejections = np.zeros(len(values), np.int64), []
+        for row, value in enumerate(values):
+            try:
+                times[row] = self.read_one(value)
+            except BadEvent as bad:
+                rejections.append(bad.at(row))
+        return times, rejections
+
+    def read_one(self, value: object) -> int:
+        """The time of text, a number, a date or a datetime. Raises BadEvent."""
+        if isinstance(value, bool) or not isinstance(value, str | int | float | date):
+            raise BadEvent(Reason.WRONG_TYPE, f"the time {quote(value)} is not text or a number")
+        try:
+            time = self._place(value) if isinstance(value, date) else self._parse(value)
+        except (ValueError, OverflowError):
+            problem = (
+                f"does not match --time-format {quote(self.format)}"
+                if self.format
+                else "is not a valid ISO 8601 time or epoch number; set --time-format"
+            )
+            raise BadEvent(Reason.BAD_TIME, f"the time {quote(value)} {problem}") from None
+        if not EARLIEST <= time <= LATEST:
+            raise BadEvent(Reason.BAD_TIME, f"the time {quote(value)} is outside the years 1000 to 9000")
+        return time
+
+    def localize(self, wall: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Wall-clock times between EARLIEST and LATEST, placed in the zone as `read_one` places them."""
+        if self._zone.key == "UTC":
+            return wall
+        hours, hour = np.unique(wall // HOUR * HOUR, return_inverse=True)
+        first, last = self._offsets(hours), self._offsets(hours + HOUR - 1)
+        offset = first[hour]
+        changing = (first != last)[hour]
+        offset[changing] = self._offsets(wall[changing])
+        return wall - offset
+
+    def _offsets(self, wall: NDArray[np.int64]) -> NDArray[np.int64]:
+        return _microseconds(list(map(self._zone.utcoffset, wall.astype("datetime64[us]").tolist())))
+
+    def _place(self, time: date) -> int:
+        """A wall-clock time that a clock change repeats or skips takes the offset from before the change."""
+        if not isinstance(time, datetime):
+            time = datetime(time.year, time.month, time.day)
+        return micros(time if time.tzinfo else time.replace(tzinfo=self._zone))
+
+    def _parse(self, value: str | float) -> int:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if isinstance(value, str):
+            value = value.strip()
+        if self.format:
+            with suppress(ValueError):
+                return self._place(datetime.strptime(str(value), self.format))
+        if isinstance(value, str):
+            # fromisoformat takes any character for the T, and so finds a date in many an epoch number.
+            if _is_iso(value):
+                return self._place(datetime.fromisoformat(value.upper()))
+            if not _is_number(value):
+                raise ValueError
+            return self._parse(float(value) if "." in value else int(value))
+        if self.format and re.fullmatch(r"(%\w)+", self.format):
+            raise ValueError
+        for spelling, span in self._packed.items():
+            if isinstance(value, int) and value in span:
+                return self._place(datetime.strptime(str(value), spelling))
+        unit, whole = _NANOSECONDS_IN[bisect(_SIZES, abs(value))], math.floor(value)
+        return whole * unit // 1000 + round((value - whole) * (unit // 1000))
+
+    def _read_alike(self, values: Sequence[Any]) -> NDArray[np.int64] | None:
+        """The times of values that are all valid and of one kind, with no Python step per value."""
+        if self.format or not values:
+            return None
+        try:
+            times = self._iso_times(values) if type(values[0]) is str else _epoch_times(values)
+        except (ValueError, TypeError, LookupError, OverflowError):
+            return None
+        return times if times is not None and times.min() >= EARLIEST and times.max() <= LATEST else None
+
+    def _iso_times(self, texts: Sequence[str]) -> NDArray[np.int64] | None:
+        if set(map(itemgetter(7), texts)) != {"-"} or not set(map(itemgetter(10), texts)) <= {"T", " "}:
+            return None
+        times = list(map(datetime.fromisoformat, texts))
+        if times[0].tzinfo:
+            return _microseconds(list(map(sub, times, repeat(EPOCH))))
+        wall = _microseconds(list(map(sub, times, repeat(_NAIVE_EPOCH))))
+        return self.localize(wall) if wall.min() >= EARLIEST and wall.max() <= LATEST else None
+
+
+def _epoch_times(values: Sequence[Any]) -> NDArray[np.int64] | None:
+    """None unless all the values are plainly epoch numbers of one unit."""
+    kinds = set(map(type, values))
+    if not kinds <= {int, float}:
+        return None
+    numbers = np.array(values, np.float64 if float in kinds else np.int64)
+    low, high = numbers.min().item(), numbers.max().item()
+    if not low >= 0 or bisect(_EDGES, low) != bisect(_EDGES, high):
+        return None
+    if any(span.start <= low < span.stop for span in PACKED.values()):
+        return None
+    unit = _NANOSECONDS_IN[bisect(_SIZES, low)] // 1000
+    if float in kinds and unit < MILLISECOND:
+        return None
+    whole = numbers.astype(np.int64)
+    if float not in kinds:
+        return whole * unit if unit else whole // 1000
+    times: NDArray[np.int64] = whole * unit + np.rint((numbers - whole) * unit).astype(np.int64)
+    return times
+
+
+def _microseconds(durations: Sequence[timedelta | None]) -> NDArray[np.int64]:
+    days, seconds, rest = (
+        np.fromiter(map(attrgetter(part), durations), np.int64, len(durations))
+        for part in ("days", "seconds", "microseconds")
+    )
+    return days * DAY + seconds * SECOND + rest

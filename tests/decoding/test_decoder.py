@@ -1,0 +1,164 @@
+import json
+import random
+from datetime import datetime
+
+import numpy as np
+import pytest
+
+from seqtide.decoding import MAX_DEPTH, MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, Decoder, Reason
+from seqtide.errors import InputError
+from seqtide.settings import Fields
+from seqtide.units import micros
+
+TIME = "2026-03-01T10:15:00Z"
+NOON = micros(datetime.fromisoformat(TIME))
+
+
+def message(**changes):
+    event = {"customer": "ann", "time": TIME, "items": ["tea"]} | changes
+    return json.dumps({key: value for key, value in event.items() if value is not ...}).encode()
+
+
+def nested(depth):
+    return message()[:-1] + b', "x": ' + b"[" * (depth - 1) + b"]" * (depth - 1) + b"}"
+
+
+def padded(size):
+    return message(pad="x" * (size - len(message(pad=""))))
+
+
+def outcomes(decoder, values, stamps=None):
+    """For each value, its (customer, time, items) or its (reason, message)."""
+    events, rows, rejections = decoder.decode(values, stamps)
+    assert sorted([*rows, *(rejection.row for rejection in rejections)]) == list(range(len(values)))
+    assert (np.diff(rows) > 0).all()
+    assert len(set(events.item_names)) == len(events.item_names)
+    assert len(set(events.customer_names)) == len(events.customer_names)
+    items = iter(events.item_names[item] for item in events.item)
+    found = {row: (reason, text) for row, reason, text in rejections}
+    for row, customer, time, size in zip(rows, events.customer, events.time, events.size, strict=True):
+        found[row] = events.customer_names[customer], time, [next(items) for _ in range(size)]
+    return [found[row] for row in range(len(values))]
+
+
+def decode(*values, stamps=None, **settings):
+    return outcomes(Decoder(Fields(**settings)), values, stamps)
+
+
+GOOD = [
+    (message(), "ann", ["tea"]),
+    (message(customer=7, items=[7, 7.0, "7", "007", "7.0"]), "7", ["7", "7", "7", "007", "7.0"]),
+    (message(customer=7.0, items=0), "7", ["0"]),
+    (message(customer=2**70, items=[-0.0]), str(2**70), ["0"]),
+    (message(items="tea"), "ann", ["tea"]),
+    (message(items=..., item="jam"), "ann", ["jam"]),
+    (message(items=None, item=["jam"]), "ann", ["jam"]),
+    (message(item={"ignored": 1}), "ann", ["tea"]),
+    (message(items=[]), "ann", []),
+    (message(time=..., Time=TIME), "ann", ["tea"]),
+    (message(customer=..., **{" Customer": "bob"}), "bob", ["tea"]),
+    (b"\xef\xbb\xbf" + message(), "ann", ["tea"]),
+    (message(customer="é" * MAX_NAME_LENGTH), "é" * MAX_NAME_LENGTH, ["tea"]),
+    (message(items=["a"] * MAX_ITEMS), "ann", ["a"] * MAX_ITEMS),
+    (message(note="[" * 1000), "ann", ["tea"]),
+    (nested(MAX_DEPTH), "ann", ["tea"]),
+    (padded(MAX_MESSAGE_BYTES), "ann", ["tea"]),
+]
+BAD = {
+    Reason.TOMBSTONE: [None],
+    Reason.NOT_UTF8: [b"\xff\xfe", message().replace(b"ann", b"\xe9")],
+    Reason.NOT_JSON: [b"", b"{", message() * 2, message(customer=float("nan")), message(customer="\ud800")],
+    Reason.AVRO: [b"\x00\x00\x00\x00\x07\x06ann"],
+    Reason.MISSING_FIELD: [
+        message(**{field: value}) for field in ("customer", "time", "items") for value in (..., None)
+    ]
+    + [message(customer=""), message(items="")],
+    Reason.WRONG_TYPE: [
+        b"[1]",
+        b"null",
+        *(message(customer=value) for value in (True, 7.5, 1e20, ["ann"], {})),
+        *(message(items=value) for value in (False, {}, [["tea"]], ["tea", None], ["tea", ""], [1, True])),
+        *(message(time=value) for value in (True, False, [], {"a": 1})),
+    ],
+    Reason.BAD_TIME: [message(time=value) for value in ("", "soon", "x" * 9999, 1e300, 10**30, "9999-01-01")],
+    Reason.TOO_LARGE: [
+        message(customer="x" * (MAX_NAME_LENGTH + 1)),
+        message(items=[10**MAX_NAME_LENGTH]),
+        message(items=["a"] * (MAX_ITEMS + 1)),
+        nested(MAX_DEPTH + 1),
+        nested(200_000),
+        padded(MAX_MESSAGE_BYTES + 1),
+    ],
+}
+
+
+def short(value):
+    return repr(value)[:40]
+
+
+@pytest.mark.parametrize(("value", "customer", "items"), GOOD, ids=short)
+def test_accepts(value, customer, items):
+    assert decode(value) == [(customer, NOON, items)]
+
+
+@pytest.mark.parametrize(("reason", "value"), [(r, value) for r in BAD for value in BAD[r]], ids=short)
+def test_a_bad_message_costs_no_neighbour(reason, value):
+    before, rejected, after = decode(message(), value, message(customer="bob"))
+    assert (before, after) == (("ann", NOON, ["tea"]), ("bob", NOON, ["tea"]))
+    assert rejected[0] == reason
+    assert len(rejected[1]) < 200
+
+
+def test_an_empty_batch():
+    assert decode() == []
+
+
+def test_an_event_with_no_time_takes_its_records():
+    values = message(time=...), message(), message(time=None), message(time=0), message(time=...)
+    found = decode(*values, stamps=np.array([5, 6, 7, 8, -1000]))
+    assert [event[1] for event in found[:4]] == [5, NOON, 7, 0]
+    assert found[4][0] == Reason.MISSING_FIELD
+
+
+def test_dotted_paths():
+    paths = {"customer_field": "by.id", "time_field": "by.meta.at", "items_field": "cart.skus"}
+    documents = [
+        {"by": {"id": 1, "meta": {"at": TIME}}, "cart": {"skus": [2]}},
+        {"By": {"ID": 1, "meta": {"At": TIME}}, "cart": {"skus": 2}},
+        {"by.id": 1, "by.meta.at": TIME, "cart.skus": [2]},
+        {"by": {"id": 1}, "cart": {"skus": [2]}},
+        {"by": 1, "cart": {"skus": [2]}},
+    ]
+    *good, bad = decode(*(json.dumps(d).encode() for d in documents), stamps=np.full(5, 9), **paths)
+    assert good == [("1", NOON, ["2"])] * 3 + [("1", 9, ["2"])]
+    assert bad[0] == Reason.MISSING_FIELD
+
+
+@pytest.mark.parametrize("settings", [{"time_field": "Customer"}, {"items_field": "customer.cart"}])
+def test_fields_must_differ(settings):
+    with pytest.raises(InputError, match="different fields"):
+        Decoder(Fields(**settings))
+
+
+@pytest.mark.parametrize("settings", [{}, {"timezone": "Europe/Rome"}, {"time_format": "%Y%m%d"}])
+def test_fuzzed_messages_decode_together_as_they_do_alone(settings):
+    rng = random.Random(1)
+    decoder = Decoder(Fields(**settings))
+    seeds = [value for value, *_ in GOOD] + [value for values in BAD.values() for value in values]
+    seeds = [value for value in seeds if value and len(value) < 600]
+    times = [1, 20260301, 1772360100, 1772360100.25, 1772360100123, "1772010112345", "2026-03-29 02:30:00.5"]
+
+    def mutate(value):
+        at = rng.randrange(len(value))
+        insert = rng.choice([b"", rng.randbytes(1), bytes([rng.choice(b'0123456789"{}[],:.-+eTZ \\')])])
+        return value[:at] + insert + value[at + rng.randrange(2) :]
+
+    accepted = 0
+    for _ in range(1500):
+        pool = rng.choice([seeds, [message()], [message(time=rng.choice(times))]])
+        values = [mutate(v) if rng.random() < 0.5 else v for v in rng.choices(pool, k=rng.randint(2, 5))]
+        stamps = np.array([rng.choice([-1, 5]) for _ in values])
+        together = outcomes(decoder, values, stamps)
+        assert together == [outcomes(decoder, [v], stamps[i : i + 1])[0] for i, v in enumerate(values)]
+        accepted += sum(len(outcome) == 3 for outcome in together)
+    assert accepted > 1000
