@@ -1,0 +1,1 @@
+"""The last n windows of a stream, and the clock that slides them. Nothing here knows of Kafka."""

@@ -1,0 +1,134 @@
+"""Answers a query on a horizon, searching as few items as the answer allows."""
+
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.mining.counting import scratch
+from seqtide.mining.layout import Periods, lay_out
+from seqtide.mining.positions import Histories, Index
+from seqtide.mining.proof import Prover
+from seqtide.mining.search import Goal, Outcome, search
+from seqtide.mining.tree import NONE, Tree, plant, spell
+from seqtide.settings import Query
+from seqtide.units import micros
+from seqtide.window.horizon import Horizon
+
+BUDGET_OCCURRENCES = 5_000_000
+"""The budget is for a horizon of up to this many item occurrences. A larger one gets more in proportion."""
+
+
+class Answer(NamedTuple):
+    patterns: list[tuple[int, list[list[str]]]]
+    """(minus the support, steps), in the order of a tick."""
+    exact_above: int | None
+
+
+class Miner:
+    """Mines one query, tick after tick. What it remembers of a tick changes only the speed of the next.
+
+    `threshold` is the support at which the next search expects to stop.
+    """
+
+    def __init__(self, query: Query) -> None:
+        self.query = query
+        self.threshold: int | None = None
+        self._enough = 0
+
+    def mine(self, horizon: Horizon) -> Answer:
+        """Blocks until done, without holding the GIL for long."""
+        query, ids = self.query, horizon.items.ids
+        # An item's TC bounds the support of every pattern that holds it.
+        bound = np.minimum(horizon.items.count, horizon.customer_count)
+        bound[[ids[name] for name in query.exclude if name in ids]] = 0
+        names = query.starts_with, query.ends_with, query.containing
+        filters = [NONE if name is None else ids.get(name, len(bound)) for name in names]
+        for item in set(filters) - {NONE}:
+            bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
+        if bound.max(initial=0) < query.min_support:
+            return Answer([], None)
+        periods = _periods(horizon, *filters)
+        max_gap = None if query.max_gap is None else micros(query.max_gap)
+        budget = left = (
+            query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
+        )
+        enough = max(self._enough, query.top + query.top // 4 + 8)
+        least, floor = self._first_floors(bound)
+        items = np.empty(0, np.intp)
+        while True:
+            wanted = np.flatnonzero(bound >= least)
+            if len(wanted) != len(items):
+                items = wanted
+                histories, index = lay_out(horizon, items, periods, query.min_length, max_gap)
+            starts_with, ends_with, containing = (
+                NONE if x == NONE else int(items.searchsorted(x)) for x in filters
+            )
+            goal = Goal(
+                query.top, query.min_length, query.max_length, starts_with, ends_with, containing,
+                floor, enough, query.pattern_limit, max(left, budget // 4),
+            )  # fmt: skip
+            tree, space = plant(len(items), query.pattern_limit), scratch(len(items), len(histories.every))
+            outcome = search(histories, index, tree, space, goal)
+            left -= int(space.work[0])
+            omitted = int(bound[bound < least].max(initial=0))
+            if outcome.cut or len(outcome.closed) >= query.top:
+                if outcome.level > omitted:
+                    break
+                least = floor = outcome.level  # More items can only raise the threshold.
+            elif outcome.floor > floor:
+                enough = 4 * max(enough, outcome.admitted)
+            elif floor > query.min_support or omitted >= query.min_support:
+                least = max(query.min_support, floor * 2 // 3)
+                floor = max(query.min_support, least // 2)
+            else:
+                break
+        self.threshold, self._enough = outcome.level, outcome.admitted + outcome.admitted // 4
+        return _answer(
+            histories, index, tree, goal._replace(budget=budget), outcome, horizon.items.names[items]
+        )
+
+    def _first_floors(self, bound: NDArray[np.int32]) -> tuple[int, int]:
+        """The least bound of an item to search, and the least support of a pattern to keep."""
+        min_support = self.query.min_support
+        if self.threshold:
+            least = max(min_support, min(self.threshold * 9 // 10, int(bound.max())))
+            return least, least
+        # A search of the commonest items costs little, and its threshold is a floor for the real one.
+        commonest = min(len(bound), 8 + 3 * isqrt(self.query.top))
+        return max(min_support, int(np.partition(bound, -commonest)[-commonest])), min_support
+
+
+def _periods(horizon: Horizon, starts_with: int, ends_with: int, containing: int) -> Periods:
+    """An admitted pattern lies between a customer's first `starts_with` and last `ends_with`."""
+    size = len(horizon.customers.count) if {starts_with, ends_with, containing} != {NONE} else 0
+    never = np.iinfo(np.int64).max
+
+    def earliest(item: int, sign: int) -> NDArray[np.int64]:
+        times = np.full(size, -never if item == NONE else never)
+        for window in horizon.windows.values() if item != NONE else ():
+            holding = window.holding(item)
+            np.minimum.at(times, window.customer[holding], sign * window.time[holding])
+        return times
+
+    since = np.where(earliest(containing, 1) == never, never, earliest(starts_with, 1))
+    return Periods(since, -earliest(ends_with, -1))
+
+
+def _answer(
+    histories: Histories, index: Index, tree: Tree, goal: Goal, outcome: Outcome, names: NDArray[np.object_]
+) -> Answer:
+    supports = tree.nodes["support"][outcome.closed]
+    certain = int(np.count_nonzero(supports > outcome.level)) if outcome.cut else len(supports)
+    patterns = list(
+        zip((-supports[:certain]).tolist(), spell(tree, outcome.closed[:certain], names), strict=True)
+    )
+    if candidates := outcome.closed[certain:]:
+        largest = np.argsort(-tree.nodes["size"][candidates], kind="stable")[: 4 * goal.top]
+        seeds = spell(tree, [candidates[i] for i in largest], np.arange(len(names)))
+        for steps in Prover(histories, index, goal).prove(seeds, outcome.level, goal.top - certain):
+            patterns.append((-outcome.level, [sorted(names[step]) for step in steps]))
+    patterns.sort()
+    complete = not outcome.cut and len(patterns) <= goal.pattern_limit
+    return Answer(patterns[: goal.pattern_limit], None if complete else outcome.level)

@@ -1,0 +1,133 @@
+"""The patterns that a search has met, as a tree: each is its parent with one more item."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.kernels import kernel
+from seqtide.mining.bits import int64
+
+NONE = -1
+
+NODE = np.dtype(
+    [
+        ("fingerprint", np.int64),  # of its supporters
+        ("parent", np.int32),
+        ("prefix", np.int32),  # the pattern without its last step; the parent if the item opened that step
+        ("item", np.int32),
+        ("support", np.int32),
+        ("length", np.int32),
+        ("size", np.int32),  # its number of items
+        ("source", np.int32),  # the kept positions that its item narrows down, if any
+        ("suffix", np.int32),  # a shorter pattern that ends wherever it does
+        ("step", np.int32),  # its last step is `Tree.steps[step:step_end]`, once it is visited
+        ("step_end", np.int32),
+        ("appended", np.int32),  # children that open a step lie from here to `joined`, by item
+        ("joined", np.int32),  # children that join the last step lie from here to `end`; NONE until grown
+        ("end", np.int32),
+        ("peer", np.int32),  # the previous pattern in its hash bucket
+        ("contains", np.bool_),  # whether it passes that filter
+        ("ends", np.bool_),
+        ("closed", np.bool_),  # as far as its level has shown
+    ],
+    align=True,
+)
+
+
+class Tree(NamedTuple):
+    nodes: Any
+    """Records of NODE. Node x is the root with item x."""
+    steps: NDArray[np.uint32]
+    buckets: NDArray[np.int32]
+    """The latest closed pattern for each value of the fingerprint's low bits."""
+
+
+def plant(items: int, pattern_limit: int) -> Tree:
+    """Room for one search. Memory is taken from the system only as it is used."""
+    room = 3 * items + 2_000_000 + 8 * pattern_limit
+    buckets = np.full(1 << pattern_limit.bit_length(), NONE, np.int32)
+    return Tree(np.empty(room, NODE), np.empty(8 * room, np.uint32), buckets)
+
+
+def spell(tree: Tree, wanted: list[int], names: NDArray[Any]) -> list[list[list[Any]]]:
+    """The steps of each wanted node, as sorted lists of names."""
+    items, step_ends, lengths = _flatten(tree, np.array(wanted, np.int64))
+    words, ends = names[items].tolist(), step_ends.tolist()
+    steps = [words[a:b] if b - a == 1 else sorted(words[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
+    ends = np.cumsum(lengths).tolist()
+    return [steps[a:b][::-1] for a, b in zip([0, *ends], ends, strict=False)]
+
+
+@kernel
+def _flatten(tree: Tree, wanted: NDArray[np.int64]) -> tuple[NDArray[np.int64], ...]:
+    """The nodes' items, last step first; where each step ends; and each node's length."""
+    size = length = 0
+    for at in wanted:
+        size, length = size + tree.nodes[at].size, length + tree.nodes[at].length
+    items, step_ends, lengths = np.empty(size, np.int64), np.empty(length, np.int64), np.empty_like(wanted)
+    size = length = 0
+    for i, at in enumerate(wanted):
+        lengths[i] = tree.nodes[at].length
+        while at != NONE:
+            node = tree.nodes[at]
+            for item in tree.steps[node.step : node.step_end]:
+                items[size] = item
+                size += 1
+            step_ends[length] = size
+            at, length = int64(node.prefix), length + 1
+    return items, step_ends, lengths
+
+
+@kernel
+def child(tree: Tree, begin: int, end: int, item: int) -> int:
+    """The node from `begin` to `end` that adds `item`, or NONE."""
+    while begin < end:
+        middle = (begin + end) >> 1
+        if tree.nodes[middle].item == item:
+            return middle
+        begin, end = (middle + 1, end) if tree.nodes[middle].item < item else (begin, middle)
+    return NONE
+
+
+@kernel
+def enter(tree: Tree, new: int, work: NDArray[np.int64]) -> int:
+    """Settle closedness between a visited pattern and those with the same supporters.
+
+    All of them are in the current level. Returns the change in the number of closed patterns.
+    """
+    node = tree.nodes[new]
+    bucket = node.fingerprint & (len(tree.buckets) - 1)
+    at, previous, change = int64(tree.buckets[bucket]), NONE, 1
+    while at != NONE and tree.nodes[at].support == node.support:
+        other = tree.nodes[at]
+        work[0] += 4
+        if other.fingerprint == node.fingerprint and other.size != node.size:
+            work[0] += 20 + other.size + node.size
+            if other.size > node.size and _contains(tree, at, new):
+                return 0
+            if other.size < node.size and _contains(tree, new, at):
+                other.closed, change = False, change - 1
+        if other.closed:
+            previous = at
+        elif previous == NONE:
+            tree.buckets[bucket] = other.peer
+        else:
+            tree.nodes[previous].peer = other.peer
+        at = int64(other.peer)
+    node.closed, node.peer, tree.buckets[bucket] = True, tree.buckets[bucket], new
+    return change
+
+
+@kernel
+def _contains(tree: Tree, large: int, small: int) -> bool:
+    """Match the steps of `small` to those of `large`, from the last."""
+    while small != NONE and large != NONE:
+        outer, inner = tree.nodes[large], tree.nodes[small]
+        matched = int64(inner.step)
+        for item in tree.steps[outer.step : outer.step_end]:
+            matched += matched < inner.step_end and tree.steps[matched] == item
+        if matched == inner.step_end:
+            small = int64(inner.prefix)
+        large = int64(outer.prefix)
+    return small == NONE

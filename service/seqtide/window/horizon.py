@@ -1,0 +1,105 @@
+"""The windows that a tick reports on, and the events that wait to enter them."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.events import Events
+from seqtide.window.names import Names
+from seqtide.window.window import Batch, Window, close, tally
+
+
+class Horizon:
+    """Keeps each item's TS and TC as windows enter and leave. Windows are known by their numbers.
+
+    A slide costs what enters and what leaves, plus the windows that late events joined.
+    `items.count` is each item's TC, and `customers.count` each customer's number of transactions.
+    """
+
+    def __init__(self) -> None:
+        self.customers = Names()
+        self.items = Names()
+        self.windows: dict[int, Window] = {}
+        """Oldest first."""
+        self.waiting: dict[int, list[Batch]] = {}
+        self.customer_count = 0
+        self.transaction_count = 0
+        self.occurrences = 0
+        """Item occurrences in the windows."""
+        self.waiting_occurrences = 0
+
+    def add(self, events: Events, windows: NDArray[np.int64]) -> None:
+        """Hold `events`, each of which has items, for the slide that reaches its entry in `windows`."""
+        if not len(events):
+            return
+        if (windows[1:] < windows[:-1]).any():
+            order = np.argsort(windows, kind="stable")
+            events, windows = events.take(order), windows[order]
+        customer = self.customers.intern(events.customer_names, events.customer, windows)
+        item = self.items.intern(events.item_names, events.item, np.repeat(windows, events.size))
+        self.waiting_occurrences += len(item)
+        begin = first = 0
+        for end in [*(np.flatnonzero(np.diff(windows)) + 1).tolist(), len(windows)]:
+            size = events.size[begin:end].copy()
+            last = first + int(size.sum())
+            batch = Batch(customer[begin:end], events.time[begin:end].copy(), size, item[first:last])
+            self.waiting.setdefault(int(windows[begin]), []).append(batch)
+            begin, first = end, last
+
+    def slide(self, oldest: int, newest: int) -> None:
+        """Cover the windows `oldest` to `newest`. No event may be waiting for one before `oldest`."""
+        while self.windows and (number := next(iter(self.windows))) < oldest:
+            window = self.windows.pop(number)
+            self._count(window, -1)
+            self.customers.release(_distinct(window.customer, len(self.customers.count)), number)
+            self.items.release(window.item, number)
+        for number in [number for number in self.waiting if number <= newest]:
+            batches = self.waiting.pop(number)
+            self.waiting_occurrences -= sum(len(batch.item) for batch in batches)
+            if number in self.windows:
+                batches.append(self.windows[number].reopen())
+                self._count(self.windows[number], -1)
+            self.windows[number] = close(batches)
+            self._count(self.windows[number], +1)
+        self.windows = dict(sorted(self.windows.items()))
+
+    def ts(self, itemset: Iterable[str]) -> set[tuple[str, int]]:
+        """The (customer, transaction) pairs that hold `itemset`. A customer's first transaction here is 1."""
+        items = [self.items.ids.get(name, -1) for name in itemset]
+        found, seen = set(), Counter[int]()
+        for window in self.windows.values():
+            holding = set(_holding(window, items).tolist())
+            for transaction, customer in enumerate(window.customer.tolist()):
+                seen[customer] += 1
+                if transaction in holding:
+                    found.add((self.customers.names[customer], seen[customer]))
+        return found
+
+    def tc(self, itemset: Iterable[str]) -> int:
+        """How many transactions hold `itemset`."""
+        items = [self.items.ids.get(name, -1) for name in itemset]
+        if len(items) == 1 and items[0] >= 0:
+            return int(self.items.count[items[0]])
+        return sum(len(_holding(window, items)) for window in self.windows.values())
+
+    def _count(self, window: Window, step: int) -> None:
+        self.items.count[window.item] += step * np.diff(window.first).astype(np.int32)
+        self.customer_count += tally(self.customers.count, window.customer, step)
+        self.transaction_count += step * len(window.time)
+        self.occurrences += step * len(window.ts)
+
+
+def _holding(window: Window, items: list[int]) -> NDArray[np.uint32]:
+    every = np.arange(len(window.time), dtype=np.uint32)
+    return reduce(np.intersect1d, map(window.holding, items), every)
+
+
+def _distinct(ids: NDArray[np.int32], limit: int) -> NDArray[np.int32]:
+    """Each id once, without sorting."""
+    rows, last = np.arange(len(ids)), np.empty(limit, np.intp)
+    last[ids] = rows
+    once: NDArray[np.int32] = ids[last[ids] == rows]
+    return once

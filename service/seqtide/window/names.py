@@ -1,0 +1,57 @@
+"""Names become integers once, when they enter, and are freed when their last window leaves."""
+
+from itertools import repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+_UNUSED = np.iinfo(np.int64).min
+
+
+class Names:
+    """The ids of customers, or of items, with a count for each id that the horizon maintains."""
+
+    def __init__(self) -> None:
+        self.ids: dict[str, int] = {}
+        self.names: NDArray[np.object_] = np.empty(0, object)
+        self.count: NDArray[np.int32] = np.empty(0, np.int32)
+        self._last_window: NDArray[np.int64] = np.empty(0, np.int64)
+        self._free: list[int] = []
+
+    def intern(
+        self, names: list[str], codes: NDArray[np.int32], windows: NDArray[np.int64]
+    ) -> NDArray[np.int32]:
+        """The ids of `names[codes]`. Each is held until its entry in `windows` is released."""
+        last = np.full(len(names), _UNUSED)
+        np.maximum.at(last, codes, windows)
+        used = last != _UNUSED
+        ids = np.fromiter(map(self.ids.get, names, repeat(-1)), np.int32, len(names))
+        new = np.flatnonzero(used & (ids < 0))
+        if len(new):
+            ids[new] = self._add(np.array(names, object)[new])
+        held = ids[used]
+        self._last_window[held] = np.maximum(self._last_window[held], last[used])
+        return ids[codes]
+
+    def release(self, ids: NDArray[np.int32], window: int) -> None:
+        """Free those of `ids`, which are distinct, that no window after `window` holds."""
+        gone = ids[self._last_window[ids] <= window]
+        for name in self.names[gone].tolist():
+            del self.ids[name]
+        self.names[gone] = None
+        self._last_window[gone] = _UNUSED
+        self._free += gone[::-1].tolist()
+
+    def _add(self, names: NDArray[np.object_]) -> list[int]:
+        if len(self._free) < len(names):
+            size = len(self.names)
+            more = max(len(names) - len(self._free), size // 4)
+            self.names = np.append(self.names, np.empty(more, object))
+            self.count = np.append(self.count, np.zeros(more, np.int32))
+            self._last_window = np.append(self._last_window, np.full(more, _UNUSED))
+            self._free[:0] = range(size + more - 1, size - 1, -1)
+        ids = self._free[: -len(names) - 1 : -1]
+        del self._free[-len(names) :]
+        self.ids.update(zip(names.tolist(), ids, strict=True))
+        self.names[ids] = names
+        return ids

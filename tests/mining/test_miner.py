@@ -1,0 +1,166 @@
+import random
+
+import pytest
+
+import oracle
+from oracle import columns, listed, triples
+from seqtide.mining.miner import Miner
+from seqtide.settings import Query, Windows
+from seqtide.ticker import Ticker, whole
+from shared import cases
+
+
+def mine(events, **query):
+    return whole(columns(events), Query(**query))
+
+
+@pytest.mark.parametrize("case", cases("mining") + cases("queries"))
+def test_case(case):
+    tick = mine(triples(case), **case["options"])
+    assert tick.complete
+    assert listed(tick) == case["patterns"]
+
+
+def shoppers(rng, lengths, items, basket):
+    weights = [rng.random() ** 2 + 0.02 for _ in items]
+    return [
+        (f"c{customer}", time, rng.choices(items, weights, k=rng.randint(1, basket)))
+        for customer, length in enumerate(lengths)
+        for time in rng.sample(range(2 * length), length)
+    ]
+
+
+def random_query(rng, items, max_length):
+    query = {
+        "max_length": max_length,
+        "min_length": rng.randint(1, max_length),
+        "min_support": rng.randint(1, 3),
+    }
+    for name in ("starts_with", "ends_with", "containing"):
+        if rng.random() < 0.15:
+            query[name] = rng.choice(items)
+    if rng.random() < 0.15:
+        query["exclude"] = rng.sample(items, 1)
+    if rng.random() < 0.35:
+        query["max_gap"] = rng.choice([0, 1, 2, 3, 5, 40, 150])
+    return query
+
+
+def small(rng):
+    items = list("abcdefg"[: rng.randint(2, 7)])
+    events = shoppers(rng, [rng.randint(1, 5) for _ in range(rng.randint(2, 12))], items, rng.randint(1, 3))
+    return events, random_query(rng, items, rng.randint(1, 4))
+
+
+def around_a_word(rng):
+    """Histories that just fit a word, or just do not. Rare items, among filler, decide the answer."""
+    items, events = list("abcd"), []
+    for customer in range(rng.randint(2, 7)):
+        length = rng.choice([1, 5, 31, 62, 63, 64, 65, 127, 128, 129, 200])
+        edges = [t for t in (0, 1, 61, 62, 63, 64, 65, 126, 127, 128, length - 1) if t < length]
+        events += [(f"c{customer}", time, ["x"]) for time in range(length)]
+        events += [(f"c{customer}", rng.choice(edges), [rng.choice(items)]) for _ in range(4)]
+    return events, random_query(rng, items, rng.randint(2, 3))
+
+
+def wide(rng):
+    """Enough customers and rare items for sparse bitmaps."""
+    items = [f"i{n}" for n in range(rng.choice([30, 300]))]
+    lengths = [rng.randint(1, 5) for _ in range(500)]
+    events = shoppers(rng, lengths, items + items[:3] * 20, rng.randint(1, 2))
+    for customer in range(rng.randint(0, 3)):
+        events += [
+            (f"long{customer}", time, [rng.choice(items[:8])]) for time in range(rng.choice([64, 140]))
+        ]
+    return events, random_query(rng, items[:5], rng.randint(2, 3)) | {"min_support": rng.randint(2, 3)}
+
+
+@pytest.mark.parametrize(("shape", "runs"), [(small, 600), (around_a_word, 120), (wide, 30)])
+def test_equals_brute_force(shape, runs):
+    with_patterns = 0
+    for seed in range(runs):
+        rng = random.Random(seed)
+        events, query = shape(rng)
+        query["top"] = rng.choice([1, 2, 5, 20, 300])
+        tick = mine(events, max_patterns=100_000, **query)
+        assert tick.complete
+        assert listed(tick) == oracle.top_k(events, **query), (seed, query)
+        with_patterns += bool(tick.patterns)
+    assert with_patterns > runs / 2
+
+
+def test_the_previous_threshold_changes_no_answer():
+    for seed in range(60):
+        events, query = small(random.Random(seed))
+        ticker = Ticker(Windows(), Query())
+        ticker.add(columns(events))
+        ticker.horizon.slide(0, 0)
+        answers = []
+        for threshold in (None, 1, 3, 10, 10**6):
+            miner = Miner(Query(top=4, **query))
+            miner.threshold = threshold
+            answers.append(miner.mine(ticker.horizon))
+        assert answers == answers[:1] * 5
+
+
+def assert_keeps_the_promise_of_an_incomplete_tick(tick, everything):
+    found = listed(tick)
+    assert all(pattern in everything for pattern in found)
+    assert all(found.count(pattern) == 1 for pattern in found)
+    above = [pattern for pattern in everything if pattern["support"] > tick.exact_above]
+    assert found[: len(above)] == above
+
+
+def test_a_cut_answer_is_an_exact_prefix_plus_proven_patterns():
+    cut = salvaged = 0
+    for seed in range(250):
+        rng = random.Random(seed)
+        items = list("abcdef")
+        events = shoppers(rng, [rng.randint(4, 7) for _ in range(rng.randint(2, 4))], items, 2)
+        query, top = random_query(rng, items, rng.randint(2, 4)), rng.randint(1, 3)
+        tick = mine(events, top=top, max_patterns=top, **query)
+        assert len(tick.patterns) <= top
+        if tick.complete:
+            assert listed(tick) == oracle.top_k(events, top, **query)
+        else:
+            assert_keeps_the_promise_of_an_incomplete_tick(tick, oracle.closed(events, **query))
+            cut += 1
+            salvaged += any(pattern.support == tick.exact_above for pattern in tick.patterns)
+    assert cut > 50
+    assert salvaged > 0.7 * cut
+
+
+def test_a_spent_budget_is_reported():
+    events = shoppers(random.Random(1), [14] * 200, list("abcdefghijkl"), 1)
+    tick = mine(events, top=100_000, max_length=4, budget=1)
+    assert not tick.complete
+    assert "--budget" in tick.note
+    assert len(tick.patterns) > 20
+    assert_keeps_the_promise_of_an_incomplete_tick(tick, oracle.closed(events, max_length=4))
+
+
+@pytest.mark.parametrize(("max_length", "steps"), [(5, 5), (40, 30)])
+def test_a_wizard_that_everyone_follows_lists_something(max_length, steps):
+    events = [(f"c{c}", page, [f"page{page:02}"]) for c in range(50) for page in range(30)]
+    tick = mine(events, max_length=max_length, budget=200)
+    assert (tick.complete, tick.exact_above) == (False, 50)
+    assert tick.patterns
+    for pattern in tick.patterns:
+        assert (pattern.support, len(pattern.steps)) == (50, steps)
+        assert pattern.steps == sorted(pattern.steps)
+
+
+def test_a_wide_sparse_window_is_exact():
+    # 100,000 items reach the threshold; a table of their pairs would take 40 GB.
+    events = [(f"c{n}", 0, [f"i{n // 2}"]) for n in range(200_000)]
+    events += [(f"c{n}", 1, [f"i{(n // 2 + 1 + n % 2) % 100_000}"]) for n in range(200_000)]
+    events += [("c0", 2, ["z"]), ("c1", 2, ["z"])]
+    tick = mine(events)
+    assert tick.complete
+    assert listed(tick) == [{"steps": [["i0"], ["z"]], "support": 2}]
+
+
+def test_an_empty_answer_says_why():
+    events = [("ann", 1, ["a"]), ("ann", 2, ["b"]), ("bob", 1, ["a"])]
+    assert mine(events).note.startswith("1 of 2 customers have 2 or more transactions")
+    assert mine(events, ends_with="tea").note == "No transaction holds 'tea'; check --ends-with."
