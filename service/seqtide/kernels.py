@@ -26,9 +26,23 @@ def kernel(function: F) -> F:
 
     A kernel may call the kernels of its own folder only.
     """
+    return _compile(function, counts_references=True)
+
+
+def leaf(function: F) -> F:
+    """A kernel that neither makes nor returns an array, and calls only other leaves.
+
+    It skips the atomic reference count of every array in its arguments, which can outweigh its work.
+    """
+    return _compile(function, counts_references=False)
+
+
+def _compile(function: F, counts_references: bool) -> F:
     folder, usual = _cache_folder(Path(inspect.getfile(function)).parent), numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        return cast(
+            F, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=counts_references)(function)
+        )
     finally:
         numba.config.CACHE_DIR = usual

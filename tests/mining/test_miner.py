@@ -56,8 +56,8 @@ def around_a_word(rng):
     """Histories that just fit a word, or just do not. Rare items, among filler, decide the answer."""
     items, events = list("abcd"), []
     for customer in range(rng.randint(2, 7)):
-        length = rng.choice([1, 5, 31, 62, 63, 64, 65, 127, 128, 129, 200])
-        edges = [t for t in (0, 1, 61, 62, 63, 64, 65, 126, 127, 128, length - 1) if t < length]
+        length = rng.choice([1, 5, 31, 62, 63, 64, 65, 127, 128, 129, rng.randint(66, 200)])
+        edges = [t for t in (0, 1, 61, 62, 63, 64, 65, 126, 127, 128, length - 2, length - 1) if t < length]
         events += [(f"c{customer}", time, ["x"]) for time in range(length)]
         events += [(f"c{customer}", rng.choice(edges), [rng.choice(items)]) for _ in range(4)]
     return events, random_query(rng, items, rng.randint(2, 3))

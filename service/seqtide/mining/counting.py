@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel
+from seqtide.kernels import leaf
 from seqtide.mining.bits import ONE, ZERO, int64, popcount, prefetch, trailing_zeros
-from seqtide.mining.positions import FULL, Histories, Index, Positions, history_end, rank, ts
+from seqtide.mining.positions import FULL, Histories, Index, Positions, history_end, rank
 
 _COUNT = 0xFFFFFFFF
 _RUNS = 256
@@ -42,7 +42,7 @@ def scratch(items: int, words: int) -> Scratch:
     )
 
 
-@kernel
+@leaf
 def support(histories: Histories, at: Positions, row: NDArray[np.uint64]) -> int:
     """How many customers have a position that is in `at` and in the full bitmap `row`."""
     guard, total, split = histories.guard, 0, histories.shared
@@ -51,7 +51,7 @@ def support(histories: Histories, at: Positions, row: NDArray[np.uint64]) -> int
         for i in range(split):
             total += popcount(((at.masks[i] & row[i]) + ~guard[i]) & guard[i])
     else:
-        split = rank(at.words, split, 0, len(at.words)) if split < len(row) else len(at.words)
+        split = rank(at.words, split, int64(0), len(at.words)) if split < len(row) else len(at.words)
         for i in range(split):
             word = at.words[i]
             total += popcount(((at.masks[i] & row[word]) + ~guard[word]) & guard[word])
@@ -63,7 +63,7 @@ def support(histories: Histories, at: Positions, row: NDArray[np.uint64]) -> int
     return total
 
 
-@kernel
+@leaf
 def count(
     histories: Histories,
     index: Index,
@@ -85,19 +85,18 @@ def count(
         theirs = index.first[2 * item + 1] - index.first[2 * item]
         work += _CALL + (theirs // 2 if theirs < total else size // 2 if size < total else contiguous)
         if work > reading:
-            return _read(histories, index, space, at, floor)
+            return _read(histories, index, space, at, floor, reading < len(space.tally))
     space.work[0] += work
     row = at.masks if size == total else space.row
     for i in range(0 if size == total else size):
         row[at.words[i]] = at.masks[i]
     found = 0
     for item in candidates:
-        other = ts(histories, index, int64(item))
-        both = (
-            support(histories, at, other.masks)
-            if len(other.masks) == total
-            else support(histories, other, row)
-        )
+        begin, end = index.first[2 * item], index.first[2 * item + 1]
+        if end - begin == total:
+            both = support(histories, at, index.ts.masks[begin:end])
+        else:
+            both = support(histories, Positions(index.ts.words[begin:end], index.ts.masks[begin:end]), row)
         space.items[found], space.supports[found] = item, both
         found += both >= floor
     for i in range(0 if size == total else size):
@@ -105,10 +104,11 @@ def count(
     return found
 
 
-@kernel
-def _read(histories: Histories, index: Index, space: Scratch, at: Positions, floor: int) -> int:
+@leaf
+def _read(histories: Histories, index: Index, space: Scratch, at: Positions, floor: int, few: bool) -> int:
+    """Count by reading baskets. With `few`, list the items met, which beats looking at every counter."""
     tally, items, runs, baskets = space.tally, space.items, space.runs, index.baskets
-    touched, i = np.uint64(0), 0
+    touched, i = 0, 0
     while i < len(at.masks):
         # Runs of positions are listed first, so that their cache misses overlap.
         listed = 0
@@ -133,11 +133,13 @@ def _read(histories: Histories, index: Index, space: Scratch, at: Positions, flo
             for j in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
                 item = np.uint32(baskets[j] >> 6)
                 cell = tally[item]
-                items[touched] = item
-                touched += np.uint64(cell == 0)
+                if few:
+                    items[touched] = item
+                    touched += cell == 0
                 tally[item] = customer | ((cell & _COUNT) + (cell < customer))
     found = 0
-    for item in items[:touched]:
+    for n in range(touched if few else len(tally)):
+        item = items[n] if few else np.uint32(n)
         if tally[item] & _COUNT >= floor:
             items[found] = item
             found += 1
@@ -146,11 +148,11 @@ def _read(histories: Histories, index: Index, space: Scratch, at: Positions, flo
     sort(items[:found])
     for n in range(found):
         space.supports[n], tally[items[n]] = tally[items[n]] & _COUNT, 0
-    space.work[0] += len(at.masks) + int64(touched) + _CALL * found
+    space.work[0] += len(at.masks) + (touched if few else len(tally)) + _CALL * found
     return found
 
 
-@kernel
+@leaf
 def common(index: Index, space: Scratch, at: Positions, known: int) -> int:
     """Put in `space.items`, rising, the items that every position of `at` holds. At least `known` are.
 
@@ -183,10 +185,10 @@ def common(index: Index, space: Scratch, at: Positions, known: int) -> int:
     return found if found > known else 0
 
 
-@kernel
+@leaf
 def fingerprint(histories: Histories, at: Positions) -> int:
     """A 64-bit hash of the set of customers that have a position in `at`."""
-    split, total = rank(at.words, histories.shared, 0, len(at.words)), ZERO
+    split, total = rank(at.words, histories.shared, int64(0), len(at.words)), ZERO
     if len(at.masks) == len(histories.every):
         for i in range(split):
             total += _mix((at.masks[i] + ~histories.guard[i]) & histories.guard[i], np.uint64(i))
@@ -202,7 +204,7 @@ def fingerprint(histories: Histories, at: Positions) -> int:
     return int64(total)
 
 
-@kernel
+@leaf
 def _mix(value: np.uint64, salt: np.uint64) -> np.uint64:
     """Zero stays zero, so full and sparse sets hash alike."""
     value = (value ^ (value >> np.uint64(32))) * ((salt + salt + ONE) * np.uint64(0x9E3779B97F4A7C15))
@@ -210,7 +212,7 @@ def _mix(value: np.uint64, salt: np.uint64) -> np.uint64:
     return value ^ (value >> np.uint64(32))
 
 
-@kernel
+@leaf
 def sort(values: NDArray[np.uint32]) -> None:
     """Shell's sort: the lists are short, and numba's own sort takes seconds to compile."""
     gap = len(values)

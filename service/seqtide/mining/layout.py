@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel
-from seqtide.mining.bits import ALL, ONE, int64
+from seqtide.kernels import kernel, leaf
+from seqtide.mining.bits import ALL, ONE, ZERO, int64
 from seqtide.mining.positions import FULL, Histories, Index, Positions, history_end
 from seqtide.window.horizon import Horizon
 from seqtide.window.window import Window
@@ -92,14 +92,14 @@ def _pack(length: NDArray[np.int32], min_length: int) -> tuple[NDArray[np.int64]
     for who in long:
         stop = cursor[who] + length[who]
         for at in range(cursor[who] >> 6, (stop + 63) >> 6):
-            guard[at] = ALL << np.uint64(stop & 63) if stop < 64 * at + 64 else 0
+            guard[at] = ALL << np.uint64(stop & 63) if stop < 64 * at + 64 else ZERO
             low[at], end[at] = ONE, stop
     no_reach, no_back = np.empty(0, np.uint32), np.empty((6, 0), np.uint64)
     every = np.arange(total).astype(np.uint32)
     return cursor, Histories(every, shared, guard[:total], low[:total], end, no_reach, no_back)
 
 
-@kernel
+@leaf
 def _place(
     window: Window,
     cells: NDArray[np.uint32],
@@ -121,7 +121,7 @@ def _place(
             times[cells[t]] = window.time[t]
 
 
-@kernel
+@leaf
 def _accumulate(start: NDArray[np.uint32]) -> int:
     """Turn weights into the ends of baskets, for `_fill` to count down from. Returns their sum."""
     total = 0
@@ -132,7 +132,7 @@ def _accumulate(start: NDArray[np.uint32]) -> int:
     return total
 
 
-@kernel
+@leaf
 def _fill(
     window: Window,
     number: NDArray[np.int32],

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel
+from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import ALL, ONE, ZERO, int64, leading_zeros, trailing_zeros
 
 FULL = 8
@@ -67,7 +67,7 @@ def ts(histories: Histories, index: Index, item: int) -> Positions:
     return Positions(words, index.ts.masks[begin:end])
 
 
-@kernel
+@leaf
 def history_end(histories: Histories, position: int) -> int:
     """The position after the history that holds `position`. It also tells customers apart."""
     word = position >> 6
@@ -76,7 +76,7 @@ def history_end(histories: Histories, position: int) -> int:
     return position + int(trailing_zeros(histories.guard[word] >> np.uint64(position & 63)))
 
 
-@kernel
+@leaf
 def rank(words: NDArray[np.uint32], word: int, begin: int, end: int) -> int:
     """The first entry from `begin` to `end` that is at least `word`, else `end`."""
     size = end - begin
@@ -133,14 +133,14 @@ def follow(histories: Histories, ends: Positions) -> Positions:
     return Positions(ends.words, masks) if full else _sparse(ends.words, masks)
 
 
-@kernel
+@leaf
 def _after_first(mask: np.uint64, guard: np.uint64, low: np.uint64) -> np.uint64:
     # Subtracting a history's lowest bit flips everything up to its first match. The guard stops the borrow.
     guarded = mask | guard
     return ~(((guarded - low) ^ guarded) | guard)
 
 
-@kernel
+@leaf
 def _within_gap(mask: np.uint64, back: NDArray[np.uint64], word: int) -> np.uint64:
     # An addition carries each match up to the next one. Doing so for each bit of the matches' numbers gives,
     # for all 64 positions at once, the number of the nearest match below, to be compared with `back`.
@@ -154,7 +154,7 @@ def _within_gap(mask: np.uint64, back: NDArray[np.uint64], word: int) -> np.uint
 @kernel
 def _carry(histories: Histories, ends: Positions, masks: NDArray[np.uint64]) -> Positions:
     """Add to `masks` what matches in long histories reach in later words."""
-    split, total = rank(ends.words, histories.shared, 0, len(masks)), len(histories.every)
+    split, total = rank(ends.words, histories.shared, int64(0), len(masks)), len(histories.every)
     full = len(masks) == total
     words = ends.words if full else np.empty(split + total - histories.shared, np.uint32)
     out = masks if full else np.empty(len(words), np.uint64)

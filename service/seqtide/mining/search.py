@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel
+from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import int64
 from seqtide.mining.counting import Scratch, common, count, fingerprint, support
 from seqtide.mining.positions import Histories, Index, Positions, follow, history_end, intersect, rank, ts
@@ -46,12 +46,12 @@ class Outcome(NamedTuple):
 def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal: Goal) -> Outcome:
     """Visit patterns until `goal.top` are closed, none is left at the floor, or a limit cuts a level."""
     nodes, items = tree.nodes, len(space.tally)
-    every_item, candidates = np.arange(items).astype(np.uint32), np.empty(items, np.uint32)
+    candidates = np.empty(items, np.uint32)
     basket, history = _typical_sizes(histories, index)
-    heap = _roots(histories, index, tree, goal)
+    heap, frequent, followers = _roots(histories, index, tree, goal)
     best, visited = [goal.floor], [0][:0]
     kept, room = [Positions(histories.every, space.row)], 2**19 + len(index.baskets)
-    size, stored, floor = items, 0, goal.floor
+    size, stored, floor = items, int64(0), goal.floor
     level = closed = closed_above = admitted = 0
     cut = False
     while heap and -heap[0] >> 32 >= floor:
@@ -80,12 +80,11 @@ def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal:
         node.appended = size
         for joins in (False, True):
             if joins:
-                node.joined = size
-            if basket == 1 if joins else node.length == goal.max_length:
+                node.joined, node.barren = size, size == node.appended and node.length < goal.min_length
+            if basket == 1 or node.barren if joins else node.length == goal.max_length:
                 continue
-            tried = _candidates(
-                tree, space, every_item, candidates, at, joins, floor, len(histories.reach) > 0
-            )
+            tried = frequent if joins else followers
+            tried = _candidates(tree, space, tried, candidates, at, joins, floor, len(histories.reach) > 0)
             if not len(tried):
                 continue
             where = ends if joins else follow(histories, ends)
@@ -110,7 +109,7 @@ def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal:
     return Outcome([at for at in visited if nodes[at].closed], level, cut, floor, admitted)
 
 
-@kernel
+@leaf
 def _typical_sizes(histories: Histories, index: Index) -> tuple[int, int]:
     """The size of the basket, and of the history, in which the typical occurrence lies. Rounded up."""
     baskets = histories_ = 0
@@ -122,7 +121,7 @@ def _typical_sizes(histories: Histories, index: Index) -> tuple[int, int]:
     return max(1, -(-baskets // total)), 1 + 16 * histories_ // total
 
 
-@kernel
+@leaf
 def _history_squares(histories: Histories, index: Index, word: int) -> int:
     total = 0
     for position in range(64 * word, 64 * word + 64):
@@ -133,18 +132,30 @@ def _history_squares(histories: Histories, index: Index, word: int) -> int:
 
 
 @kernel
-def _roots(histories: Histories, index: Index, tree: Tree, goal: Goal) -> list[int]:
-    """The heap of one-item patterns. Keys are `-(support << 32 | node)`: ties go depth first."""
+def _roots(
+    histories: Histories, index: Index, tree: Tree, goal: Goal
+) -> tuple[list[int], NDArray[np.uint32], NDArray[np.uint32]]:
+    """The heap of one-item patterns, the items that reach the floor, and those that do so as a later step.
+
+    The heap's keys are `-(support << 32 | node)`, so ties go depth first.
+    """
     heap, anywhere = [0][:0], ~histories.guard
-    for item in range(len(index.first) // 2):
-        supporters = support(histories, ts(histories, index, item), anywhere)
+    later = follow(histories, Positions(histories.every, anywhere)).masks
+    items = len(index.first) // 2
+    frequent, followers, f, g = np.empty(items, np.uint32), np.empty(items, np.uint32), 0, 0
+    for item in range(items):
+        holding = ts(histories, index, item)
+        supporters = support(histories, holding, anywhere)
+        frequent[f] = followers[g] = item
+        f += supporters >= goal.floor
+        g += supporters >= goal.floor and support(histories, holding, later) >= goal.floor
         _sprout(tree, goal, item, int64(NONE), int64(NONE), item, supporters, int64(NONE))
         if supporters >= goal.floor and goal.starts_with in (NONE, item):
             heapq.heappush(heap, -(supporters << 32 | item))
-    return heap
+    return heap, frequent[:f], followers[:g]
 
 
-@kernel
+@leaf
 def _sprout(
     tree: Tree, goal: Goal, at: int, parent: int, prefix: int, item: int, supporters: int, source: int
 ) -> None:
@@ -159,7 +170,7 @@ def _sprout(
         node.ends |= above.ends and prefix != parent
 
 
-@kernel
+@leaf
 def _admits(goal: Goal, node: Any) -> bool:
     return bool(node.length >= goal.min_length and node.contains and node.ends)
 
@@ -187,7 +198,7 @@ def _ends(
     return ends
 
 
-@kernel
+@leaf
 def _complete_step(
     index: Index, tree: Tree, space: Scratch, goal: Goal, ends: Positions, at: int, stored: int, baskets: bool
 ) -> bool:
@@ -219,16 +230,16 @@ def _complete_step(
     return True
 
 
-@kernel
+@leaf
 def _may_join(tree: Tree, goal: Goal, at: int, item: int) -> bool:
     node = tree.nodes[at]
     step = tree.steps[node.step : node.step_end]
-    place = rank(step, item, 0, len(step))
+    place = rank(step, item, int64(0), len(step))
     later = item > node.item or (node.parent == NONE and goal.starts_with != NONE)
     return bool(later and (place == len(step) or step[place] != item))
 
 
-@kernel
+@leaf
 def _suffix(tree: Tree, at: int) -> int:
     """The longest grown pattern known to end wherever this one does. Its children bound this one's."""
     node, found = tree.nodes[at], NONE
@@ -249,7 +260,7 @@ def _suffix(tree: Tree, at: int) -> int:
 def _candidates(
     tree: Tree,
     space: Scratch,
-    every_item: NDArray[np.uint32],
+    any_item: NDArray[np.uint32],
     out: NDArray[np.uint32],
     at: int,
     joins: bool,
@@ -259,17 +270,17 @@ def _candidates(
     """The items that can extend a pattern: those that extended both its parent and its suffix."""
     nodes, node = tree.nodes, tree.nodes[at]
     if node.parent == NONE:
-        return every_item
+        return any_item
     parent = nodes[node.parent]
     opened = node.prefix == node.parent
     a, a_end = (parent.joined, parent.end) if joins and not opened else (parent.appended, parent.joined)
     b, b_end = a, a_end
-    if node.suffix != NONE:
+    if node.suffix != NONE and not (joins and nodes[node.suffix].barren):
         suffix = nodes[node.suffix]
         b, b_end = (suffix.joined, suffix.end) if joins else (suffix.appended, suffix.joined)
     if gaps and opened and not joins:  # a→b→c can beat a→c
         if node.suffix == NONE:
-            return every_item
+            return any_item
         a, a_end = b, b_end
     space.work[0] += 2 * (a_end - a + b_end - b)
     size, i, j = 0, int64(a), int64(b)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel
+from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import int64
 
 NONE = -1
@@ -27,6 +27,7 @@ NODE = np.dtype(
         ("joined", np.int32),  # children that join the last step lie from here to `end`; NONE until grown
         ("end", np.int32),
         ("peer", np.int32),  # the previous pattern in its hash bucket
+        ("barren", np.bool_),  # too short, and no step can follow: its joins were not counted
         ("contains", np.bool_),  # whether it passes that filter
         ("ends", np.bool_),
         ("closed", np.bool_),  # as far as its level has shown
@@ -79,7 +80,7 @@ def _flatten(tree: Tree, wanted: NDArray[np.int64]) -> tuple[NDArray[np.int64], 
     return items, step_ends, lengths
 
 
-@kernel
+@leaf
 def child(tree: Tree, begin: int, end: int, item: int) -> int:
     """The node from `begin` to `end` that adds `item`, or NONE."""
     while begin < end:
@@ -90,7 +91,7 @@ def child(tree: Tree, begin: int, end: int, item: int) -> int:
     return NONE
 
 
-@kernel
+@leaf
 def enter(tree: Tree, new: int, work: NDArray[np.int64]) -> int:
     """Settle closedness between a visited pattern and those with the same supporters.
 
@@ -119,7 +120,7 @@ def enter(tree: Tree, new: int, work: NDArray[np.int64]) -> int:
     return change
 
 
-@kernel
+@leaf
 def _contains(tree: Tree, large: int, small: int) -> bool:
     """Match the steps of `small` to those of `large`, from the last."""
     while small != NONE and large != NONE:
