@@ -1,7 +1,7 @@
 """AprioriAll, AprioriSome and DynamicSome. They share no code with the miner, so they can check it.
 
-The phases in order: `database` (sort), `litemsets` (litemset, transformation), `algorithms` (sequence),
-`maximal` (backward, maximal).
+The phases in order: `database` (sort), `litemsets`, `search` (transformation), `algorithms` (sequence) and
+`maximal` (backward, maximal). `closure` turns AprioriAll's result into a query's closed patterns.
 """
 
 from collections.abc import Callable
@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from seqtide.apriori.algorithms import apriori_all, apriori_some, dynamic_some
 from seqtide.apriori.database import sort_phase
+from seqtide.apriori.litemsets import litemset_phase
 from seqtide.apriori.maximal import all_large, maximal
 from seqtide.apriori.room import Room, TooManyCandidatesError
-from seqtide.apriori.search import Pass, Search, listed
+from seqtide.apriori.search import Pass, Search
+from seqtide.apriori.spelling import listed, spell
 from seqtide.events import Events
 from seqtide.patterns import Pattern
 from seqtide.settings import Apriori
@@ -38,7 +40,10 @@ def find_sequences(
     database = sort_phase(events)
     customers = database.customers
     threshold, room = settings.threshold(customers), Room(settings.max_candidates)
-    search = Search(database, threshold, room, max_length=settings.max_length, on_pass=on_pass)
+    litemsets = litemset_phase(database, threshold, room)
+    search = Search(
+        database, litemsets.places, threshold, room, max_length=settings.max_length, on_pass=on_pass
+    )
     try:
         match settings.algorithm:
             case "all":
@@ -51,5 +56,5 @@ def find_sequences(
         if not search.put_off:
             raise
         raise TooManyCandidatesError(f"{error}; --algorithm all makes fewer candidates") from None
-    levels = all_large(search) if settings.large else maximal(search)
-    return Sequences(listed(search.spell(levels)), customers, threshold)
+    levels = all_large(search) if settings.large else maximal(search, litemsets)
+    return Sequences(listed(spell(levels, litemsets.items.at, database.names)), customers, threshold)

@@ -44,6 +44,11 @@ class Lists(NamedTuple):
         return Lists(offsets(keep.astype(np.int64))[self.start], self.value[keep])
 
 
+def concatenated(parts: list[Lists]) -> Lists:
+    sizes = np.concatenate([part.sizes for part in parts])
+    return Lists(offsets(sizes), np.concatenate([part.value for part in parts]))
+
+
 @dataclass(frozen=True)
 class Database:
     """Transactions, numbered by customer and then by time."""
@@ -63,6 +68,11 @@ class Database:
     def take(self, transactions: Counts) -> Self:
         baskets = self.baskets.take(transactions)
         return type(self)(self.owner[transactions], self.time[transactions], baskets, self.names)
+
+    def shared_items(self, transactions: Ids) -> Ids:
+        """The items that each of `transactions` holds."""
+        items, counts = np.unique(self.baskets.take(transactions).value, return_counts=True)
+        return items[np.equal(counts, len(transactions))]
 
     def reach(self, max_gap: int | None) -> Ids:
         """For each transaction, the first later one that cannot hold a sequence's next step."""

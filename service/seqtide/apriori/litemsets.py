@@ -1,13 +1,15 @@
-"""The litemset phase and the transformation phase."""
+"""The litemset phase. A customer counts once, however many of their transactions hold an itemset."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from seqtide.apriori.counting import Level, Tails, count, ends, extend, transposed
-from seqtide.apriori.database import Counts, Database, Ids, Lists, offsets
+from seqtide.apriori.counting import Tails, count, ends, extend, transposed
+from seqtide.apriori.database import Database, Ids, Lists, concatenated, offsets
 from seqtide.apriori.room import Room
-from seqtide.apriori.rows import Table
+from seqtide.apriori.rows import Table, singles
 from seqtide.apriori.scans import Index
 
 
@@ -15,58 +17,76 @@ from seqtide.apriori.scans import Index
 class Litemsets:
     """The large itemsets. They are numbered by size, then by their items."""
 
-    levels: list[Level]
-    """`levels[n]` holds those of `n + 1` items."""
+    levels: list[Ids]
+    """`levels[n]` holds those of `n + 1` items, one a row."""
     places: Lists
     """Each one's transactions."""
 
-    @property
-    def sequences(self) -> Level:
-        """The large 1-sequences."""
-        support = np.concatenate([level.support for level in self.levels])
-        return Level(_singles(len(support)), support)
-
-    def spell(self, litemsets: Ids, names: list[str]) -> dict[int, tuple[str, ...]]:
-        """The items of each of `litemsets`."""
-        items = Lists(offsets(self._sizes()), np.concatenate([level.rows.ravel() for level in self.levels]))
-        return {one: tuple(names[item] for item in items.at(one)) for one in np.unique(litemsets).tolist()}
+    @cached_property
+    def items(self) -> Lists:
+        sizes = np.repeat(np.arange(len(self.levels)) + 1, [len(level) for level in self.levels])
+        return Lists(offsets(sizes), np.concatenate([level.ravel() for level in self.levels]))
 
     def one_item_less(self) -> Lists:
         """For each litemset, the litemsets that lack just one of its items."""
         parts, first = [np.empty(0, np.int64)], 0
-        for smaller, level in zip(self.levels, self.levels[1:], strict=False):
-            table = Table(smaller.rows)
-            found = [table.find(np.delete(level.rows, item, axis=1)) for item in range(level.rows.shape[1])]
+        for smaller, level in pairwise(self.levels):
+            table = Table(smaller)
+            found = [table.find(np.delete(level, item, axis=1)) for item in range(level.shape[1])]
             parts.append(first + np.column_stack(found).ravel())
-            first += len(smaller.rows)
-        sizes = self._sizes()
+            first += len(smaller)
+        sizes = self.items.sizes
         return Lists(offsets(np.where(sizes > 1, sizes, 0)), np.concatenate(parts).astype(np.int32))
 
-    def _sizes(self) -> Counts:
-        return np.repeat(np.arange(len(self.levels)) + 1, [len(level.rows) for level in self.levels])
 
+class _Growth:
+    """Grows large itemsets by one item, which sorts after their others."""
 
-def _singles(ids: int) -> Ids:
-    return np.arange(ids, dtype=np.int32).reshape(ids, 1)
+    def __init__(self, database: Database, threshold: int, room: Room) -> None:
+        items, baskets = singles(len(database.names)), database.baskets
+        itself = np.arange(1, len(database.owner) + 1, dtype=np.int32)
+        self._index = Index(transposed(baskets, len(items)), database.owner, itself, skip=0)
+        self._threshold, self._room = threshold, room
+        self.large_items = count(self._index, items, threshold).rows
+        room.take(len(self.large_items), 1)
+        self._tails = Tails(items, baskets.where(np.isin(baskets.value, self.large_items, kind="table")))
+
+    def places(self, itemsets: Ids) -> Lists:
+        return ends(self._index, itemsets, self._room, 1)
+
+    def larger(self, itemsets: Ids) -> Ids:
+        return extend(self._index, itemsets, self._tails, self._threshold, self._room)[0].rows
 
 
 def litemset_phase(database: Database, threshold: int, room: Room) -> Litemsets:
-    """Grow itemsets an item at a time. A customer counts once, however many transactions hold the itemset."""
-    items, baskets = _singles(len(database.names)), database.baskets
-    itself = np.arange(1, len(database.owner) + 1, dtype=np.int32)
-    index = Index(transposed(baskets, len(items)), database.owner, itself, skip=0)
-    levels, places = [count(index, items, threshold)], []
-    room.take(len(levels[0].rows), 1)
-    tails = Tails(items, baskets.where(np.isin(baskets.value, levels[0].rows, kind="table")))
-    while True:
-        places.append(ends(index, levels[-1].rows, room, 1))
-        larger, _ = extend(index, levels[-1].rows, tails, threshold, room)
-        if not len(larger.rows):
-            sizes = np.concatenate([part.sizes for part in places])
-            return Litemsets(levels, Lists(offsets(sizes), np.concatenate([part.value for part in places])))
+    growth = _Growth(database, threshold, room)
+    levels, places = [growth.large_items], [growth.places(growth.large_items)]
+    while len(larger := growth.larger(levels[-1])):
         levels.append(larger)
+        places.append(growth.places(larger))
+    return Litemsets(levels, concatenated(places))
 
 
-def transformation_phase(database: Database, litemsets: Litemsets) -> Lists:
-    """Each transaction as the litemsets that it holds. One that holds none keeps its number, and is empty."""
-    return transposed(litemsets.places, len(database.owner))
+def distinct_places(database: Database, threshold: int, room: Room) -> Lists:
+    """The transactions of the litemsets, each such list once.
+
+    Litemsets in the very same transactions can stand for each other in any sequence, and only the largest,
+    `database.shared_items(places)`, can be a step of a closed pattern. Two customers with the same 30 items
+    thus make one list, where `litemset_phase` would make a billion litemsets.
+    """
+    growth = _Growth(database, threshold, room)
+    itemsets, distinct = growth.large_items, []
+    least_last: dict[bytes, int] = {}
+    while True:
+        places, new, growing = growth.places(itemsets), [], {}
+        for row, last in enumerate(itemsets[:, -1].tolist()):
+            key = places.at(row).tobytes()
+            if key not in least_last:
+                new.append(row)
+            # Among equals, the one with the lowest last item can grow into all that the others can.
+            if last < least_last.get(key, last + 1):
+                least_last[key], growing[key] = last, row
+        distinct.append(places.take(np.array(new, np.int64)))
+        itemsets = growth.larger(itemsets[sorted(growing.values())])
+        if not len(itemsets):
+            return concatenated(distinct)

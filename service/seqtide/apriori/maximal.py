@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from seqtide.apriori.counting import Level
 from seqtide.apriori.database import Ids, Lists
+from seqtide.apriori.litemsets import Litemsets
 from seqtide.apriori.rows import Table
 from seqtide.apriori.search import Search
 
@@ -20,9 +21,9 @@ def all_large(search: Search) -> list[Level]:
     return list(search.large.values())
 
 
-def maximal(search: Search) -> list[Level]:
+def maximal(search: Search, litemsets: Litemsets) -> list[Level]:
     """The maximal sequences, longest first. A candidate that lies in a longer large one is never counted."""
-    subsets = search.litemsets.one_item_less()
+    subsets = litemsets.one_item_less()
     longest = max(
         (length for length in search.large | search.put_off if len(search.seeds(length))), default=1
     )

@@ -4,6 +4,8 @@ from seqtide.errors import SeqtideError
 
 PLACES_PER_CANDIDATE = 20
 """How many entries of the transformed database weigh as much as one candidate."""
+JOINED_PER_CANDIDATE = 10
+"""How many joined sequences may be made, and pruned in batches, for each candidate that there is room for."""
 
 
 class TooManyCandidatesError(SeqtideError):
@@ -16,8 +18,8 @@ class Room:
     def __init__(self, max_candidates: int) -> None:
         self._limit = self._left = max_candidates
 
-    def take(self, candidates: int, length: int) -> None:
-        """Make room for sequences of one length, or raise TooManyCandidatesError."""
+    def check(self, candidates: int, length: int) -> None:
+        """Raise TooManyCandidatesError unless there is room for these sequences of one length."""
         if candidates > self._left:
             what, shorter = "litemsets", ""
             if length > 1:
@@ -26,6 +28,9 @@ class Room:
                 f"the {what} would outgrow the limit of {self._limit:,} candidates; "
                 f"raise --min-support{shorter} or, given the memory, raise --max-candidates"
             )
+
+    def take(self, candidates: int, length: int) -> None:
+        self.check(candidates, length)
         self._left -= candidates
 
     def give_back(self, candidates: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.apriori.database import Counts, Ids, offsets, spans
-from seqtide.apriori.room import Room
+from seqtide.apriori.room import JOINED_PER_CANDIDATE, Room
 
 JOIN_BATCH = 500_000
 
@@ -14,6 +14,11 @@ JOIN_BATCH = 500_000
 def _keys(rows: Ids) -> NDArray[np.bytes_]:
     """Each row as one value; big-endian bytes sort as the rows do."""
     return np.ascontiguousarray(rows, dtype=">i4").view(f"S{4 * rows.shape[1]}")[:, 0]
+
+
+def singles(ids: int) -> Ids:
+    """A row for each id."""
+    return np.arange(ids, dtype=np.int32).reshape(ids, 1)
 
 
 def order(rows: Ids) -> Counts:
@@ -35,7 +40,7 @@ class Table:
         return np.where(self._keys[at] == keys, at, -1)
 
 
-def join(rows: Ids) -> Iterator[Ids]:
+def join(rows: Ids, room: Room) -> Iterator[Ids]:
     """Each row followed by the last step of each row that shares its other steps, in sorted batches.
 
     A row also joins itself, since a litemset may repeat in a sequence.
@@ -44,6 +49,7 @@ def join(rows: Ids) -> Iterator[Ids]:
     opens[1:] = (rows[1:, :-1] != rows[:-1, :-1]).any(axis=1)
     family = np.cumsum(opens) - 1
     first, size = np.flatnonzero(opens)[family], np.bincount(family)[family]
+    room.check(int(size.sum()) // JOINED_PER_CANDIDATE, rows.shape[1] + 1)
     cuts = np.flatnonzero(np.diff(offsets(size)[:-1] // JOIN_BATCH)) + 1
     for batch in np.split(np.arange(len(rows)), cuts):
         yield np.column_stack(
@@ -61,7 +67,7 @@ def prune(joined: Ids, shorter: Table) -> Ids:
 def apriori_generate(rows: Ids, room: Room) -> Ids:
     """The candidates that are one step longer than `rows`."""
     shorter, batches = Table(rows), []
-    for joined in join(rows):
+    for joined in join(rows, room):
         batches.append(prune(joined, shorter))
         room.take(len(batches[-1]), joined.shape[1])
     return np.concatenate(batches)

@@ -8,20 +8,11 @@ import numpy as np
 
 from seqtide.apriori.counting import Level, Tails, count, ends, extend, transposed
 from seqtide.apriori.database import Database, Ids, Lists
-from seqtide.apriori.litemsets import litemset_phase, transformation_phase
 from seqtide.apriori.room import Room
-from seqtide.apriori.rows import apriori_generate
+from seqtide.apriori.rows import apriori_generate, singles
 from seqtide.apriori.scans import Index
-from seqtide.patterns import Pattern
 
 Phase = Literal["litemset", "initialization", "forward", "intermediate", "backward"]
-Steps = tuple[tuple[str, ...], ...]
-
-
-def listed(supports: dict[Steps, int]) -> list[Pattern]:
-    """As patterns, by falling support and then by steps."""
-    ranked = sorted(supports.items(), key=lambda entry: (-entry[1], entry[0]))
-    return [Pattern(steps=list(map(list, steps)), support=support) for steps, support in ranked]
 
 
 @dataclass(frozen=True)
@@ -38,14 +29,16 @@ class Pass:
 
 
 class Search:
-    """Runs the litemset and transformation phases, then fills `large` one pass at a time.
+    """Transforms the database, then fills `large` one pass at a time.
 
-    Any pass may raise TooManyCandidatesError. `max_gap` is in microseconds.
+    `places` holds each litemset's transactions, and `max_gap` is in microseconds. Any pass may raise
+    TooManyCandidatesError.
     """
 
     def __init__(
         self,
         database: Database,
+        places: Lists,
         threshold: int,
         room: Room,
         *,
@@ -53,18 +46,17 @@ class Search:
         max_gap: int | None = None,
         on_pass: Callable[[Pass], None] | None = None,
     ) -> None:
-        self.max_gap = max_gap
-        self._database, self._threshold, self._room, self._max_length = database, threshold, room, max_length
+        self._threshold, self._room, self._max_length, self._max_gap = threshold, room, max_length, max_gap
         self._report = on_pass or (lambda _: None)
-        self.litemsets = litemset_phase(database, threshold, room)
-        self.large = {1: self.litemsets.sequences}
+        self._index = Index(places, database.owner, database.reach(max_gap), skip=1)
+        self.large: dict[int, Level] = {}
         """The large sequences of each length that has been counted."""
         self.put_off: dict[int, Ids] = {}
         """The candidates of each length that has not."""
-        self._index = Index(self.litemsets.places, database.owner, database.reach(max_gap), skip=1)
-        self.singles = Tails(self.large[1].rows, transformation_phase(database, self.litemsets))
-        found = len(self.singles.rows)
-        self._report(Pass("litemset", 1, found, found, found))
+        found = len(places.sizes)
+        # The transformation phase: each transaction becomes the litemsets that it holds, if any.
+        self._litemsets = Tails(singles(found), transposed(places, len(database.owner)))
+        self._record(count(self._index, singles(found), threshold), Pass("litemset", 1, found, found, found))
 
     def allows(self, length: int) -> bool:
         return self._max_length is None or length <= self._max_length
@@ -88,9 +80,9 @@ class Search:
         candidates are not listed, and only the ones that occur are counted.
         """
         seeds = self.seeds(length - 1)
-        if length == 2 or self.max_gap is not None:
-            candidates = len(seeds) * len(self.singles.rows)
-            level, counted = extend(self._index, seeds, self.singles, self._threshold, self._room)
+        if length == 2 or self._max_gap is not None:
+            candidates = len(seeds) * len(self._litemsets.rows)
+            level, counted = extend(self._index, seeds, self._litemsets, self._threshold, self._room)
         else:
             rows = apriori_generate(seeds, self._room)
             level, candidates, counted = count(self._index, rows, self._threshold), len(rows), len(rows)
@@ -112,7 +104,7 @@ class Search:
         last = np.int32(len(owner) - 1)
         places = Lists(start[-1] - start[::-1], last - value[::-1])
         reach = (len(owner) - np.searchsorted(owner, owner[::-1])).astype(np.int32)
-        mirrored = np.int32(len(self.singles.rows) - 1) - rows[:, ::-1]
+        mirrored = np.int32(len(self._litemsets.rows) - 1) - rows[:, ::-1]
         starts = ends(Index(places, owner[::-1].copy(), reach, skip=1), mirrored, self._room, 2 * length)
         return Tails(rows, transposed(Lists(starts.start, last - starts.value), len(owner)))
 
@@ -120,16 +112,6 @@ class Search:
         """Count each large sequence of `length` with each tail that a customer starts after ending it."""
         level, met = extend(self._index, self.large[length].rows, tails, self._threshold, self._room)
         self._record(level, Pass("forward", level.rows.shape[1], met, met, len(level.rows)))
-
-    def spell(self, levels: list[Level]) -> dict[Steps, int]:
-        """The support of each sequence in `levels`, by the names of its items."""
-        used = np.concatenate([level.rows.ravel() for level in levels])
-        items = self.litemsets.spell(used, self._database.names)
-        return {
-            tuple(map(items.__getitem__, row)): support
-            for level in levels
-            for row, support in zip(level.rows.tolist(), level.support.tolist(), strict=True)
-        }
 
     def _record(self, level: Level, done: Pass) -> None:
         self.large[done.length] = level

@@ -1,0 +1,58 @@
+"""`seqtide apriori`: the maximal or large sequences of whole files."""
+
+import click
+
+from seqtide.apriori import Pass, Sequences, find_sequences
+from seqtide.cli.options import json_option, with_settings
+from seqtide.cli.terminal import out, pattern_table, say
+from seqtide.files import read
+from seqtide.patterns import Pattern, Published
+from seqtide.settings import Apriori, Fields
+
+
+class Settings(Fields, Apriori):
+    pass
+
+
+class Answer(Published):
+    patterns: list[Pattern]
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@with_settings(Settings)
+@click.option("--verbose", is_flag=True, help="Show each pass's candidates, on standard error.")
+@json_option
+def apriori(files: tuple[str, ...], settings: Settings, verbose: bool, as_json: bool) -> None:
+    """Find maximal sequences with AprioriAll, AprioriSome or DynamicSome.
+
+    A sequence is large when --min-support customers took its steps in order, and maximal when no other large
+    sequence contains it. The files count as one, with no windows; - is standard input.
+
+    \b
+      seqtide apriori orders.csv --min-support 2%
+      seqtide apriori orders.csv --min-support 50 --large --max-length 3 --json
+      seqtide apriori clicks.spmf.gz --min-support 0.05 --algorithm some --verbose
+    """
+    events = read(list(files), Fields.of(settings), report=say)
+    found = find_sequences(events, settings, _show_pass if verbose else None)
+    if as_json:
+        click.echo(Answer(patterns=found.patterns).to_json())
+    elif found.patterns:
+        out.print(pattern_table(found.patterns, found.customers))
+    if not (as_json and found.patterns):
+        say(_summary(found, "large" if settings.large else "maximal"))
+
+
+def _show_pass(done: Pass) -> None:
+    counts = "not counted" if done.large is None else f"counted {done.counted:,}, large {done.large:,}"
+    say(f"length {done.length} ({done.phase}): candidates {done.candidates:,}, {counts}")
+
+
+def _summary(found: Sequences, kind: str) -> str:
+    if not found.customers:
+        return "No sequences: the input holds no transactions."
+    share = f"{found.threshold:,} of {found.customers:,} customers"
+    if not found.patterns:
+        return f"No sequences: no item reaches {share}; lower --min-support."
+    return f"{len(found.patterns):,} {kind} sequence{'s' * (len(found.patterns) > 1)}, at {share} or more."
