@@ -35,7 +35,8 @@ def find_sequences(
 ) -> Sequences:
     """The maximal sequences of `events`, or all the large ones. `on_pass` hears of each pass as it ends.
 
-    Raises a SeqtideError, before the memory is taken, if the search would outgrow `max_candidates`.
+    Segments are not told apart. Raises a SeqtideError, before the memory is taken, if the search would
+    outgrow `max_candidates`.
     """
     database = sort_phase(events)
     customers = database.customers

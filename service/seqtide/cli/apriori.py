@@ -4,7 +4,7 @@ import click
 
 from seqtide.apriori import Pass, Sequences, find_sequences
 from seqtide.cli.options import json_option, with_settings
-from seqtide.cli.terminal import out, pattern_table, say
+from seqtide.cli.terminal import out, pattern_table, plain, say
 from seqtide.files import read
 from seqtide.patterns import Pattern, Published
 from seqtide.settings import Apriori, Fields
@@ -15,6 +15,7 @@ class Settings(Fields, Apriori):
 
 
 class Answer(Published):
+    segment: str | None
     patterns: list[Pattern]
 
 
@@ -35,13 +36,16 @@ def apriori(files: tuple[str, ...], settings: Settings, verbose: bool, as_json: 
       seqtide apriori clicks.spmf.gz --min-support 0.05 --algorithm some --verbose
     """
     events = read(list(files), Fields.of(settings), report=say)
-    found = find_sequences(events, settings, _show_pass if verbose else None)
-    if as_json:
-        click.echo(Answer(patterns=found.patterns).to_json())
-    elif found.patterns:
-        out.print(pattern_table(found.patterns, found.customers))
-    if not (as_json and found.patterns):
-        say(_summary(found, "large" if settings.large else "maximal"))
+    for segment, part in sorted(events.by_segment(), key=lambda entry: str(entry[0])):
+        if segment is not None and not as_json:
+            out.print(plain(segment), style="bold")
+        found = find_sequences(part, settings, _show_pass if verbose else None)
+        if as_json:
+            click.echo(Answer(segment=segment, patterns=found.patterns).to_json())
+        elif found.patterns:
+            out.print(pattern_table(found.patterns, found.customers))
+        if not (as_json and found.patterns):
+            say(_summary(found, "large" if settings.large else "maximal"))
 
 
 def _show_pass(done: Pass) -> None:

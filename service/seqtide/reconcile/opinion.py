@@ -58,7 +58,7 @@ class Differences(Published):
 
 
 def compare(events: Events, tick: Tick, limit: Candidates | None = None) -> Differences:
-    """Check `tick` against those of `events` that lie in its horizon.
+    """Check `tick` against those of `events` that lie in its horizon. They must all be of its segment.
 
     Raises UncheckedError if the check could not be finished and the part that was done found no difference.
     A result that `agrees` is therefore always a full check.
