@@ -1,10 +1,14 @@
 """Events in columns: the form in which they pass between readers, the journal and the window."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
+
+Codes = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
@@ -17,20 +21,72 @@ class Events:
 
     customer_names: list[str]
     item_names: list[str]
-    customer: NDArray[np.int32]
+    customer: Codes
     time: NDArray[np.int64]
     size: NDArray[np.int32]
-    item: NDArray[np.int32]
+    item: Codes
+    segment_names: list[str] = field(default_factory=list)
+    segment: Codes | None = None
+    """None unless a segment field is set."""
 
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: NDArray[np.intp]) -> Self:
+    def take(self, rows: NDArray[np.intp]) -> "Events":
         """The events at `rows`, in that order."""
         size = self.size[rows]
         source = (np.cumsum(self.size) - self.size)[rows]
         shift = np.repeat(source - (np.cumsum(size) - size), size)
         item = self.item[shift + np.arange(len(shift))]
-        return type(self)(
-            self.customer_names, self.item_names, self.customer[rows], self.time[rows], size, item
+        segment = None if self.segment is None else self.segment[rows]
+        return replace(
+            self, customer=self.customer[rows], time=self.time[rows], size=size, item=item, segment=segment
         )
+
+    def split(self, keys: NDArray[np.integer]) -> Iterator[tuple[int, "Events"]]:
+        """The events of each key, by rising key, each part with only the names that it uses."""
+        order = np.argsort(keys, kind="stable")
+        events, keys = self.take(order), keys[order]
+        starts = np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1)).tolist()
+        first = np.concatenate([[0], np.cumsum(events.size)])
+        for begin, end in zip(starts, [*starts[1:], len(keys)], strict=False):
+            customer_names, customer = _used(self.customer_names, events.customer[begin:end])
+            item_names, item = _used(self.item_names, events.item[first[begin] : first[end]])
+            part = Events(
+                customer_names, item_names, customer, events.time[begin:end], events.size[begin:end], item
+            )
+            if events.segment is not None:
+                segment_names, segment = _used(self.segment_names, events.segment[begin:end])
+                part = replace(part, segment_names=segment_names, segment=segment)
+            yield int(keys[begin]), part
+
+    def by_segment(self) -> Iterator[tuple[str | None, "Events"]]:
+        if self.segment is None:
+            yield None, self
+        else:
+            yield from ((self.segment_names[code], part) for code, part in self.split(self.segment))
+
+
+def concatenate(batches: list[Events]) -> Events:
+    """One batch from one or more, which all have segments or all have none."""
+    if len(batches) == 1:
+        return batches[0]
+    customer_names, customer = _merged([(batch.customer_names, batch.customer) for batch in batches])
+    item_names, item = _merged([(batch.item_names, batch.item) for batch in batches])
+    time, size = np.concatenate([b.time for b in batches]), np.concatenate([b.size for b in batches])
+    segments = [(batch.segment_names, batch.segment) for batch in batches if batch.segment is not None]
+    segment_names, segment = _merged(segments) if segments else ([], None)
+    return Events(customer_names, item_names, customer, time, size, item, segment_names, segment)
+
+
+def _used(names: list[str], codes: Codes) -> tuple[list[str], Codes]:
+    used, codes_now = np.unique(codes, return_inverse=True)
+    return list(map(names.__getitem__, used.tolist())), codes_now.astype(np.int32)
+
+
+def _merged(columns: list[tuple[list[str], Codes]]) -> tuple[list[str], Codes]:
+    names, codes = zip(*columns, strict=True)
+    index: defaultdict[str, int] = defaultdict(count().__next__)
+    merged = np.fromiter(map(index.__getitem__, chain.from_iterable(names)), np.int32)
+    shift = np.repeat(np.cumsum([0, *map(len, names[:-1])]), list(map(len, codes)))
+    return list(index), merged[np.concatenate(codes) + shift]

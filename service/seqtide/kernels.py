@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -35,6 +36,13 @@ def leaf(function: F) -> F:
     It skips the atomic reference count of every array in its arguments, which can outweigh its work.
     """
     return _compile(function, counts_references=False)
+
+
+def when_compiling(notify: Callable[[], None]) -> None:
+    """Call `notify` if, and when, this process first has to compile a kernel."""
+    once = cache(notify)
+    hooks = {"on_start": lambda *_: once(), "on_end": lambda *_: None}
+    event.register("numba:compile", type("Notice", (event.Listener,), hooks)())
 
 
 def _compile(function: F, counts_references: bool) -> F:

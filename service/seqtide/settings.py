@@ -6,20 +6,24 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ByteSize,
     ConfigDict,
     Field,
+    FilePath,
     PlainSerializer,
     PlainValidator,
+    SecretStr,
     ValidationError,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 from seqtide.errors import InputError
 from seqtide.units import EPOCH, parse_duration, spell_duration
@@ -56,6 +60,26 @@ Item = Annotated[str, BeforeValidator(_item)]
 Items = Annotated[tuple[Item, ...], BeforeValidator(lambda x: [x] if isinstance(x, str | int) else x)]
 
 
+def _brokers(text: str) -> str:
+    addresses = [address.strip().removeprefix("kafka://") for address in text.split(",")]
+    for address in addresses:
+        found = re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::(\d+))?", address)
+        if not found or int(found[1] or 0) > 65_535:
+            raise ValueError("write host:port, or several with commas between")
+    return ",".join(addresses)
+
+
+def _topic(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", name):
+        raise ValueError("use up to 200 letters, digits, dots, hyphens and underscores")
+    return name
+
+
+def is_secret(field: FieldInfo) -> bool:
+    """A secret has no flag, since other users can read a command line, and is never shown."""
+    return SecretStr in get_args(field.annotation)
+
+
 def flag(setting: str) -> str:
     return "--" + setting.replace("_", "-")
 
@@ -80,7 +104,8 @@ class Group(BaseModel):
             raise InputError(unknown_setting(setting, list(cls.model_fields)))
         if error["type"] == "missing":
             raise InputError(f"{flag(setting)} is required")
-        raise InputError(f"{flag(setting)} {values[setting]!r} is not valid: {reason}")
+        secret = is_secret(cls.model_fields[setting]) or "@" in str(values[setting])
+        raise InputError(f"{flag(setting)}{'' if secret else f' {values[setting]!r}'} is not valid: {reason}")
 
     @classmethod
     def of(cls, settings: "Group") -> Self:
@@ -177,6 +202,8 @@ class Fields(Group):
     """The column, or dotted JSON path, of the time."""
     items_field: str | None = None
     """The column, or dotted JSON path, of the items. Default: items, else item."""
+    segment_field: str | None = None
+    """The column, or dotted JSON path, of a shop, site or tenant. Each value is mined as its own stream."""
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
     """The zone of times that name none."""
     time_format: str | None = None
@@ -221,3 +248,112 @@ class Apriori(Candidates, Group):  # seqtide.toml knows the settings of Group's 
         if isinstance(self.min_support, int):
             return self.min_support
         return max(1, math.ceil(self.min_support * customers))
+
+
+class Cluster(Group):
+    """Which Kafka, and which topics on it."""
+
+    broker: Annotated[str, AfterValidator(_brokers)] = "127.0.0.1:9092"
+    """Kafka's address, or several with commas between."""
+    name: Annotated[str, AfterValidator(_topic)] = "seqtide"
+    """The prefix of the topics and consumer groups."""
+    input_topic: Annotated[str, AfterValidator(_topic)] | None = None
+    """The topic of events. Default: NAME.transactions."""
+    partitions: int = Field(6, ge=1, le=1_000)
+    """How many partitions the input topic gets, if it has to be created."""
+    tls: bool = False
+    """Connect with TLS. Implied by --tls-ca and --tls-cert."""
+    tls_ca: FilePath | None = None
+    """A PEM file of the authorities to trust, in place of the system's."""
+    tls_cert: FilePath | None = None
+    """A PEM client certificate, for mutual TLS."""
+    tls_key: FilePath | None = None
+    """The certificate's PEM key, if it is in a file of its own."""
+    tls_key_password: SecretStr | None = None
+    """The password of that key."""
+    sasl_mechanism: Annotated[
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None,
+        BeforeValidator(lambda x: x.upper() if isinstance(x, str) else x),
+    ] = None
+    """PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."""
+    sasl_username: str | None = None
+    """The SASL user. The password comes from SEQTIDE_SASL_PASSWORD or --sasl-password-file."""
+    sasl_password: SecretStr | None = None
+    """The SASL password."""
+    sasl_password_file: FilePath | None = None
+    """A file that holds the SASL password."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        given = [self.sasl_mechanism, self.sasl_username, self.sasl_password or self.sasl_password_file]
+        if any(given) and not all(given):
+            raise ValueError(
+                "SASL needs --sasl-mechanism, --sasl-username, and SEQTIDE_SASL_PASSWORD or --sasl-password-file"
+            )
+        if self.tls_key and not self.tls_cert:
+            raise ValueError("--tls-key needs --tls-cert")
+        if self.input in (self.journal, self.patterns, self.dead_letters, self.reconciliations):
+            raise ValueError(f"seqtide writes to {self.input}; choose another --input-topic or --name")
+        return self
+
+    @property
+    def input(self) -> str:
+        return self.input_topic or f"{self.name}.transactions"
+
+    @property
+    def journal(self) -> str:
+        return f"{self.name}.journal"
+
+    @property
+    def patterns(self) -> str:
+        return f"{self.name}.patterns"
+
+    @property
+    def dead_letters(self) -> str:
+        return f"{self.name}.dead-letters"
+
+    @property
+    def reconciliations(self) -> str:
+        return f"{self.name}.reconciliations"
+
+
+class Segments(Group):
+    """How many streams there may be."""
+
+    max_segments: int = Field(10_000, ge=1)
+    """Stop if one journal partition, or one file, has more segments than this in the horizon."""
+
+    def admit_segments(self, count: int) -> None:
+        if count > self.max_segments:
+            raise InputError(
+                f"there are over {self.max_segments:,} segments; check --segment-field or raise --max-segments"
+            )
+
+
+class Service(Group):
+    """How a worker runs."""
+
+    host: str = "127.0.0.1"
+    """The address that HTTP binds."""
+    port: int = Field(6066, ge=0, le=65_535)
+    """The port of HTTP. 0 takes a free one."""
+    token: SecretStr | None = None
+    """What HTTP clients must present, for all but health and metrics. Needed unless --host is loopback."""
+    url: str | None = None
+    """Where other workers' clients can reach this one. Default: its host and port."""
+    journal_partitions: int | None = Field(None, ge=1, le=1_000)
+    """How many miners share the segments. Fixed when the journal is created. Default: 1."""
+    max_memory: ByteSize | None = None
+    """Stop before using more than this, such as 8GB. Default: 80% of the machine's or container's."""
+    wait: Duration = timedelta(seconds=30)
+    """How long to wait for Kafka at start."""
+    log_json: bool = False
+    """Log one JSON object a line."""
+
+
+class Mining(Segments, Fields, Query, Windows):
+    """The settings of `mine`."""
+
+
+class Worker(Service, Cluster, Timing, Mining):
+    """The settings of `worker`."""

@@ -17,7 +17,8 @@ VARIANTS = [
 
 def patterns(data, **settings):
     return [
-        pattern.model_dump() for pattern in find_sequences(events_of(data), Apriori.load(settings)).patterns
+        {"steps": pattern.steps, "support": pattern.support}
+        for pattern in find_sequences(events_of(data), Apriori.load(settings)).patterns
     ]
 
 

@@ -5,13 +5,13 @@ import pytest
 import oracle
 from oracle import columns, listed, triples
 from seqtide.mining.miner import Miner
-from seqtide.settings import Query, Windows
-from seqtide.ticker import Ticker, whole
+from seqtide.settings import Query
+from seqtide.ticker.segment import whole, whole_ticks
 from shared import cases
 
 
 def mine(events, **query):
-    return whole(columns(events), Query(**query))
+    return next(whole_ticks(columns(events), Query(**query)))
 
 
 @pytest.mark.parametrize("case", cases("mining") + cases("queries"))
@@ -92,14 +92,12 @@ def test_equals_brute_force(shape, runs):
 def test_the_previous_threshold_changes_no_answer():
     for seed in range(60):
         events, query = small(random.Random(seed))
-        ticker = Ticker(Windows(), Query())
-        ticker.add(columns(events))
-        ticker.horizon.slide(0, 0)
+        (segment,) = whole(columns(events), Query())
         answers = []
         for threshold in (None, 1, 3, 10, 10**6):
             miner = Miner(Query(top=4, **query))
             miner.threshold = threshold
-            answers.append(miner.mine(ticker.horizon))
+            answers.append(miner.mine(segment.horizon))
         assert answers == answers[:1] * 5
 
 

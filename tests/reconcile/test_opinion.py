@@ -109,7 +109,7 @@ def test_an_incomplete_tick_may_list_exactly_the_closed_patterns(seed):
 def test_an_extra_pattern_is_named_with_its_reason(steps, support, top, reason):
     tick, extra = honest(SHOP, Query(top=top)), pattern(steps, support)
     found = compare(events_of(SHOP), relisted(tick, [*tick.patterns, extra]))
-    assert found.extra == [Extra(**extra.model_dump(), reason=reason)]
+    assert found.extra == [Extra(steps=extra.steps, support=extra.support, reason=reason)]
     assert not (found.agrees or found.missing or found.miscounted)
 
 

@@ -20,18 +20,18 @@ class Periods(NamedTuple):
 
 
 def lay_out(
-    horizon: Horizon, items: NDArray[np.intp], periods: Periods, min_length: int, max_gap: int | None
+    horizon: Horizon, items: NDArray[np.intp], periods: Periods, max_gap: int | None
 ) -> tuple[Histories, Index]:
     """Index `items`, which the search knows by their place in that array.
 
-    Transactions with none of them get no position, nor do customers left with under `min_length`.
+    Transactions with none of them get no position.
     """
     number = np.full(len(horizon.items.count), -1, np.int32)
     number[items] = np.arange(len(items))
     windows = horizon.windows.values()
     length = np.zeros(len(horizon.customers.count), np.int32)
     cells = [_weigh(window, number, periods, length) for window in windows]
-    cursor, histories = _pack(length, min_length)
+    cursor, histories = _pack(length)
     nowhere = 64 * len(histories.every)
     start = np.zeros(nowhere + 1, np.uint32)
     times = np.empty(0 if max_gap is None else nowhere + 1, np.int64)
@@ -67,18 +67,18 @@ def _weigh(
 
 
 @kernel
-def _pack(length: NDArray[np.int32], min_length: int) -> tuple[NDArray[np.int64], Histories]:
+def _pack(length: NDArray[np.int32]) -> tuple[NDArray[np.int64], Histories]:
     """Each customer's first position (-1 for none), and the words that hold them."""
     cursor = np.empty(len(length), np.int64)
     position = 0
     for customer in range(len(length)):
         size = int64(length[customer])
-        size = size + 1 if min_length <= size < 64 else 0
+        size = size + 1 if 0 < size < 64 else 0
         position = (position + 63) & ~63 if (position & 63) + size > 64 else position
         cursor[customer] = position if size else -1
         position += size
     shared = total = (position + 63) >> 6
-    long = np.flatnonzero(length >= max(64, min_length))
+    long = np.flatnonzero(length >= 64)
     for who in long:
         cursor[who] = 64 * total
         total += int64(length[who] + 63) >> 6

@@ -1,29 +1,22 @@
 """Answers a query on a horizon, searching as few items as the answer allows."""
 
 from math import isqrt
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seqtide.mining.answer import Answer, answer
 from seqtide.mining.counting import scratch
 from seqtide.mining.layout import Periods, lay_out
 from seqtide.mining.positions import Histories, Index
-from seqtide.mining.proof import Prover
-from seqtide.mining.search import Goal, Outcome, search
-from seqtide.mining.tree import NONE, Tree, plant, spell
+from seqtide.mining.search import Goal, search
+from seqtide.mining.tree import NONE, plant
 from seqtide.settings import Query
 from seqtide.units import micros
 from seqtide.window.horizon import Horizon
 
 BUDGET_OCCURRENCES = 5_000_000
 """The budget is for a horizon of up to this many item occurrences. A larger one gets more in proportion."""
-
-
-class Answer(NamedTuple):
-    patterns: list[tuple[int, list[list[str]]]]
-    """(minus the support, steps), in the order of a tick."""
-    exact_above: int | None
 
 
 class Miner:
@@ -43,12 +36,12 @@ class Miner:
         # An item's TC bounds the support of every pattern that holds it.
         bound = np.minimum(horizon.items.count, horizon.customer_count)
         bound[[ids[name] for name in query.exclude if name in ids]] = 0
-        names = query.starts_with, query.ends_with, query.containing
-        filters = [NONE if name is None else ids.get(name, len(bound)) for name in names]
+        required = query.starts_with, query.ends_with, query.containing
+        filters = [NONE if name is None else ids.get(name, len(bound)) for name in required]
         for item in set(filters) - {NONE}:
             bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
         if bound.max(initial=0) < query.min_support:
-            return Answer([], None)
+            return Answer([], [], [], None)
         periods = _periods(horizon, *filters)
         max_gap = None if query.max_gap is None else micros(query.max_gap)
         budget = left = (
@@ -61,7 +54,7 @@ class Miner:
             wanted = np.flatnonzero(bound >= least)
             if len(wanted) != len(items):
                 items = wanted
-                histories, index = lay_out(horizon, items, periods, query.min_length, max_gap)
+                histories, index = lay_out(horizon, items, periods, max_gap)
             starts_with, ends_with, containing = (
                 NONE if x == NONE else int(items.searchsorted(x)) for x in filters
             )
@@ -85,8 +78,13 @@ class Miner:
             else:
                 break
         self.threshold, self._enough = outcome.level, outcome.admitted + outcome.admitted // 4
-        return _answer(
-            histories, index, tree, goal._replace(budget=budget), outcome, horizon.items.names[items]
+
+        def unfiltered(used: NDArray[np.intp]) -> tuple[Histories, Index]:
+            return lay_out(horizon, items[used], _periods(horizon, NONE, NONE, NONE), max_gap)
+
+        names, goal = horizon.items.names[items], goal._replace(budget=budget)
+        return answer(
+            histories, index, tree, goal, outcome, names, unfiltered if len(periods.since) else None
         )
 
     def _first_floors(self, bound: NDArray[np.int32]) -> tuple[int, int]:
@@ -114,21 +112,3 @@ def _periods(horizon: Horizon, starts_with: int, ends_with: int, containing: int
 
     since = np.where(earliest(containing, 1) == never, never, earliest(starts_with, 1))
     return Periods(since, -earliest(ends_with, -1))
-
-
-def _answer(
-    histories: Histories, index: Index, tree: Tree, goal: Goal, outcome: Outcome, names: NDArray[np.object_]
-) -> Answer:
-    supports = tree.nodes["support"][outcome.closed]
-    certain = int(np.count_nonzero(supports > outcome.level)) if outcome.cut else len(supports)
-    patterns = list(
-        zip((-supports[:certain]).tolist(), spell(tree, outcome.closed[:certain], names), strict=True)
-    )
-    if candidates := outcome.closed[certain:]:
-        largest = np.argsort(-tree.nodes["size"][candidates], kind="stable")[: 4 * goal.top]
-        seeds = spell(tree, [candidates[i] for i in largest], np.arange(len(names)))
-        for steps in Prover(histories, index, goal).prove(seeds, outcome.level, goal.top - certain):
-            patterns.append((-outcome.level, [sorted(names[step]) for step in steps]))
-    patterns.sort()
-    complete = not outcome.cut and len(patterns) <= goal.pattern_limit
-    return Answer(patterns[: goal.pattern_limit], None if complete else outcome.level)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel, leaf
+from seqtide.kernels import leaf
 from seqtide.mining.bits import int64
 
 NONE = -1
@@ -49,35 +49,6 @@ def plant(items: int, pattern_limit: int) -> Tree:
     room = 3 * items + 2_000_000 + 8 * pattern_limit
     buckets = np.full(1 << pattern_limit.bit_length(), NONE, np.int32)
     return Tree(np.empty(room, NODE), np.empty(8 * room, np.uint32), buckets)
-
-
-def spell(tree: Tree, wanted: list[int], names: NDArray[Any]) -> list[list[list[Any]]]:
-    """The steps of each wanted node, as sorted lists of names."""
-    items, step_ends, lengths = _flatten(tree, np.array(wanted, np.int64))
-    words, ends = names[items].tolist(), step_ends.tolist()
-    steps = [words[a:b] if b - a == 1 else sorted(words[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
-    ends = np.cumsum(lengths).tolist()
-    return [steps[a:b][::-1] for a, b in zip([0, *ends], ends, strict=False)]
-
-
-@kernel
-def _flatten(tree: Tree, wanted: NDArray[np.int64]) -> tuple[NDArray[np.int64], ...]:
-    """The nodes' items, last step first; where each step ends; and each node's length."""
-    size = length = 0
-    for at in wanted:
-        size, length = size + tree.nodes[at].size, length + tree.nodes[at].length
-    items, step_ends, lengths = np.empty(size, np.int64), np.empty(length, np.int64), np.empty_like(wanted)
-    size = length = 0
-    for i, at in enumerate(wanted):
-        lengths[i] = tree.nodes[at].length
-        while at != NONE:
-            node = tree.nodes[at]
-            for item in tree.steps[node.step : node.step_end]:
-                items[size] = item
-                size += 1
-            step_ends[length] = size
-            at, length = int64(node.prefix), length + 1
-    return items, step_ends, lengths
 
 
 @leaf

@@ -25,15 +25,19 @@ class Total(Published):
     """What the events say."""
 
 
-class Extra(Pattern):
+class Extra(Published):
     """A pattern, as the tick lists it, that should not be there."""
 
+    steps: list[list[str]]
+    support: int
     reason: Reason
 
 
-class Miscounted(Pattern):
+class Miscounted(Published):
     """A pattern, as the tick lists it, whose support is wrong."""
 
+    steps: list[list[str]]
+    support: int
     counted: int
     """Its true support."""
 

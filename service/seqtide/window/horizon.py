@@ -31,6 +31,11 @@ class Horizon:
         """Item occurrences in the windows."""
         self.waiting_occurrences = 0
 
+    @property
+    def size(self) -> int:
+        """All item occurrences held."""
+        return self.occurrences + self.waiting_occurrences
+
     def add(self, events: Events, windows: NDArray[np.int64]) -> None:
         """Hold `events`, each of which has items, for the slide that reaches its entry in `windows`."""
         if not len(events):

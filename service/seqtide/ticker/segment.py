@@ -1,0 +1,87 @@
+"""One stream's horizon, and the ticks that report on it."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import numpy as np
+
+from seqtide.events import Events
+from seqtide.mining.miner import Miner
+from seqtide.patterns import Tick
+from seqtide.settings import Query, flag
+from seqtide.ticker.measures import Trend, measure
+from seqtide.units import moment, spell_duration
+from seqtide.window.horizon import Horizon
+
+
+class Segment:
+    def __init__(self, name: str | None, query: Query) -> None:
+        self.name = name
+        self.horizon = Horizon()
+        self.miner = Miner(query)
+        self._trend = Trend()
+        self.late = 0
+        self.expired = 0
+
+    def tick(self, start: int, end: int, windowed: bool = True) -> Tick:
+        """Mine the horizon as it stands."""
+        horizon, query = self.horizon, self.miner.query
+        answer = self.miner.mine(horizon)
+        patterns, exact_above = measure(answer, horizon.customer_count), answer.exact_above
+        note = None
+        if exact_above is not None:
+            note = (
+                f"Too many patterns share support {exact_above:,}, or the search ran out of budget; "
+                "lower --max-length, or raise --min-support, --max-patterns or --budget."
+            )
+        elif not patterns:
+            note = _why_empty(horizon, query, timedelta(microseconds=end - start) if windowed else None)
+        tick = Tick(
+            segment=self.name,
+            start=moment(start),
+            end=moment(end),
+            customers=horizon.customer_count,
+            transactions=horizon.transaction_count,
+            complete=exact_above is None,
+            exact_above=exact_above,
+            patterns=patterns,
+            left=self._trend.compare(patterns) if windowed else None,
+            note=note,
+            late=self.late,
+            expired=self.expired,
+            query=query,
+        )
+        self.late = self.expired = 0
+        return tick
+
+
+def whole(events: Events, query: Query) -> Iterator[Segment]:
+    """Each segment of `events`, by name, with all its events in the horizon."""
+    for name, part in sorted(events.by_segment(), key=lambda entry: str(entry[0])):
+        segment = Segment(name, query)
+        segment.horizon.add(part, np.zeros(len(part), np.int64))
+        segment.horizon.slide(0, 0)
+        yield segment
+
+
+def whole_ticks(events: Events, query: Query) -> Iterator[Tick]:
+    """One answer for each segment of `events`, from the first event to the last."""
+    start, end = int(events.time.min()), int(events.time.max()) + 1
+    return (segment.tick(start, end, windowed=False) for segment in whole(events, query))
+
+
+def _why_empty(horizon: Horizon, query: Query, span: timedelta | None) -> str:
+    if not horizon.customer_count:
+        return "No events fall in this horizon."
+    for setting in ("starts_with", "ends_with", "containing"):
+        item = getattr(query, setting)
+        if item is not None and not horizon.tc([item]):
+            return f"No transaction holds {item!r}; check {flag(setting)}."
+    returning = int(np.count_nonzero(horizon.customers.count >= query.min_length))
+    facts = (
+        f"{returning:,} of {horizon.customer_count:,} customers have {query.min_length} or more transactions"
+    )
+    facts += f" in {spell_duration(span)}" if span else ""
+    if returning >= query.min_support:
+        facts += f", but no {query.min_support:,} share a pattern that the query admits"
+    return facts + ("; try a longer window or more windows." if span else "; try --min-length 1.")
