@@ -1,0 +1,1 @@
+"""Connections, topics and the messages that outside programs see."""

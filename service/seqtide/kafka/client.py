@@ -1,0 +1,136 @@
+"""aiokafka clients, made from one set of settings, whose failures become one-line errors."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaConnectionError, KafkaError
+
+from seqtide.errors import InputError, SeqtideError
+from seqtide.settings import Cluster
+
+LARGEST_MESSAGE = 32 * 2**20
+_CONNECT_SECONDS = 15
+_CLOSE_SECONDS = 5
+
+
+class Unreachable(SeqtideError):
+    """No broker answered."""
+
+
+@asynccontextmanager
+async def admin(cluster: Cluster) -> AsyncIterator[Any]:
+    client = AIOKafkaAdminClient(**_connection(cluster))
+    async with _running(cluster, client, client.close):
+        yield client
+
+
+@asynccontextmanager
+async def producer(cluster: Cluster) -> AsyncIterator[Any]:
+    """Keeps order, and retries without duplicates for as long as Kafka calls a failure temporary."""
+    client = AIOKafkaProducer(
+        **_connection(cluster),
+        enable_idempotence=True,
+        compression_type="lz4",
+        max_batch_size=256 * 1024,
+        max_request_size=LARGEST_MESSAGE,
+    )
+    async with _running(cluster, client, client.stop):
+        yield client
+
+
+@asynccontextmanager
+async def consumer(cluster: Cluster, **options: Any) -> AsyncIterator[Any]:
+    """Skips aborted transactions, commits only when told to, and raises where offsets are missing."""
+    usual = {"isolation_level": "read_committed", "auto_offset_reset": "none", "enable_auto_commit": False}
+    client = AIOKafkaConsumer(**_connection(cluster), **usual | options)
+    async with _running(cluster, client, client.stop):
+        yield client
+
+
+@contextmanager
+def explained(cluster: Cluster) -> Iterator[None]:
+    """Turn Kafka's errors into SeqtideError."""
+    try:
+        yield
+    except KafkaError as error:
+        fix = "; grant the rights in docs/operations.md" if "Authorization" in type(error).__name__ else ""
+        raise SeqtideError(f"Kafka at {cluster.broker} failed: {error}{fix}") from error
+
+
+@asynccontextmanager
+async def _running(cluster: Cluster, client: Any, stop: Any) -> AsyncIterator[None]:
+    try:
+        with explained(cluster):
+            try:
+                await asyncio.wait_for(client.start(), _CONNECT_SECONDS)
+            except (KafkaConnectionError, TimeoutError):
+                raise await _why_not(cluster) from None
+            yield
+    finally:
+        with suppress(KafkaError, TimeoutError):
+            await asyncio.wait_for(stop(), _CLOSE_SECONDS)
+
+
+async def _why_not(cluster: Cluster) -> SeqtideError:
+    """aiokafka reports a closed port, a bad certificate and a wrong password alike."""
+    host, _, port = cluster.broker.split(",")[0].rpartition(":")
+    host, port = (host.strip("[]"), port) if port.isdecimal() else (port, "9092")
+    try:
+        _, writer = await asyncio.wait_for(asyncio.open_connection(host, port, ssl=_tls(cluster)), 5)
+    except ssl.SSLCertVerificationError as error:
+        return SeqtideError(
+            f"the certificate of {cluster.broker} is not trusted ({error.verify_message}); check --tls-ca"
+        )
+    except (ssl.SSLError, ConnectionResetError):
+        return SeqtideError(f"{cluster.broker} broke off the TLS handshake; check --tls and --tls-cert")
+    except OSError:
+        return Unreachable(
+            f"no Kafka answers at {cluster.broker}; start one with `seqtide broker`, or set --broker"
+        )
+    writer.transport.abort()
+    return Unreachable(
+        f"{cluster.broker} is open but let no Kafka client in; check --tls, --tls-cert, and the SASL user and password"
+    )
+
+
+def _connection(cluster: Cluster) -> dict[str, Any]:
+    context = _tls(cluster)
+    protocol = "SSL" if context else "PLAINTEXT"
+    options = {"bootstrap_servers": cluster.broker, "client_id": "seqtide", "ssl_context": context}
+    if not cluster.sasl_mechanism:
+        return options | {"security_protocol": protocol}
+    password = cluster.sasl_password.get_secret_value() if cluster.sasl_password else ""
+    if cluster.sasl_password_file:
+        try:
+            password = cluster.sasl_password_file.read_text("utf-8").rstrip("\r\n")
+        except (OSError, ValueError):
+            raise InputError(
+                f"--sasl-password-file {cluster.sasl_password_file} is not readable text"
+            ) from None
+    return options | {
+        "security_protocol": f"SASL_{protocol}",
+        "sasl_mechanism": cluster.sasl_mechanism,
+        "sasl_plain_username": cluster.sasl_username,
+        "sasl_plain_password": password,
+    }
+
+
+def _tls(cluster: Cluster) -> ssl.SSLContext | None:
+    if not (cluster.tls or cluster.tls_ca or cluster.tls_cert):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=cluster.tls_ca)
+        if cluster.tls_cert:
+            password = cluster.tls_key_password.get_secret_value() if cluster.tls_key_password else ""
+            context.load_cert_chain(cluster.tls_cert, cluster.tls_key, password)
+    except OSError as error:
+        raise InputError(
+            f"the TLS files cannot be loaded ({error.strerror}); "
+            "--tls-ca, --tls-cert and --tls-key must be PEM, and SEQTIDE_TLS_KEY_PASSWORD must open the key"
+        ) from None
+    return context

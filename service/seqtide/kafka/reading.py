@@ -1,0 +1,64 @@
+"""Reads topics outside any consumer group."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from typing import Any
+
+from aiokafka import TopicPartition
+from pydantic import ValidationError
+
+from seqtide.errors import SeqtideError
+from seqtide.kafka import client, topics
+from seqtide.patterns import Tick
+from seqtide.settings import Cluster
+
+
+async def read(consumer: Any, ranges: dict[Any, tuple[int, int]]) -> AsyncIterator[tuple[Any, list[Any]]]:
+    """Batches of the records in `[first, next)` of each partition. Raises OffsetOutOfRangeError for a loss."""
+    left = {partition: stop for partition, (first, stop) in ranges.items() if first < stop}
+    consumer.assign(list(left))
+    for partition in left:
+        consumer.seek(partition, ranges[partition][0])
+    while left:
+        for partition, records in (await consumer.getmany(*left, timeout_ms=500)).items():
+            stop = left[partition]
+            yield partition, records if records[-1].offset < stop else [r for r in records if r.offset < stop]
+        for partition in list(left):
+            if await consumer.position(partition) >= left[partition]:
+                consumer.pause(partition)
+                del left[partition]
+
+
+async def follow(
+    cluster: Cluster, topic: topics.Topic, back: int | None, forever: bool = True
+) -> AsyncGenerator[Any]:
+    """A topic's records from `back` before each partition's end (None: all), and new ones if `forever`."""
+    async with client.admin(cluster) as admin:
+        count = (await topics.ensure(admin, [topic]))[topic.name]
+    partitions = [TopicPartition(topic.name, number) for number in range(count)]
+    async with client.consumer(cluster, auto_offset_reset="earliest") as consumer:
+        firsts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
+        ranges = {
+            p: (firsts[p] if back is None else max(firsts[p], ends[p] - back), 2**62 if forever else ends[p])
+            for p in partitions
+        }
+        async for _, records in read(consumer, ranges):
+            for record in records:
+                yield record
+
+
+async def ticks(cluster: Cluster, back: int | None, forever: bool = True) -> AsyncGenerator[Tick]:
+    """`follow` the pattern topic, keeping the first tick for each segment and end."""
+    latest: dict[str | None, Any] = {}
+    async with aclosing(follow(cluster, topics.pattern_topic(cluster), back, forever)) as records:
+        async for record in records:
+            try:
+                tick = Tick.model_validate_json(record.value or b"")
+            except ValidationError:
+                raise SeqtideError(
+                    f"offset {record.offset} of {cluster.patterns} is not a tick that this release can read; "
+                    "check --name, or upgrade"
+                ) from None
+            if tick.segment not in latest or tick.end > latest[tick.segment]:
+                latest[tick.segment] = tick.end
+                yield tick

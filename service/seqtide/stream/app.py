@@ -1,0 +1,145 @@
+"""The Faust app, with its ingest and miner agents.
+
+Each agent's channel pulls whole fetched batches from an aiokafka consumer of its own. Faust's consumer costs
+tens of microseconds an event, reads aborted transactions, and commits the events of an agent that failed.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import faust
+from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
+
+from seqtide.errors import InputError
+from seqtide.kafka import client, topics
+from seqtide.settings import Worker
+from seqtide.stream import checkpoints, metrics
+from seqtide.stream.context import Context, connect, log
+from seqtide.stream.ingest import Ingest
+from seqtide.stream.member import join
+from seqtide.stream.miner import MinerAgent
+
+STALL_SECONDS = 60
+_FINISH_SECONDS = 15
+
+
+class Batches(faust.Channel):  # type: ignore[type-arg]
+    """A channel that gives whatever `fetch` returns."""
+
+    def __init__(self, app: faust.App, fetch: Callable[[], Awaitable[Any]], **options: Any) -> None:
+        super().__init__(app, **options)
+        self._fetch = fetch
+
+    def _clone_args(self) -> Any:
+        return {**super()._clone_args(), "fetch": self._fetch}
+
+    async def __anext__(self) -> Any:
+        return await self._fetch()
+
+
+@dataclass
+class Running:
+    context: Context
+    miner: MinerAgent
+    failure: asyncio.Future[None]
+    """Gets the first error of either agent. Nothing is committed after one."""
+    progress: dict[str, float] = field(default_factory=dict)
+    """When each agent last finished a batch, which it does about once a second even with no input."""
+
+    def stalled(self) -> list[str]:
+        late = [name for name, at in self.progress.items() if time.monotonic() - at > STALL_SECONDS]
+        return [name for name in late if not (name == "miner" and self.miner.mining(STALL_SECONDS))]
+
+
+@asynccontextmanager
+async def prepare(settings: Worker) -> AsyncIterator[Context]:
+    """Wait for Kafka, prepare the topics, and refuse settings that do not fit what is stored."""
+    await _wait_for_kafka(settings)
+    async with connect(settings) as context:
+        wanted = topics.worker_topics(settings, settings.horizon, settings.journal_partitions or 1)
+        context.topics = await topics.check(
+            context.admin, wanted, written={settings.journal, settings.dead_letters}
+        )
+        if settings.journal_partitions not in (None, context.journal_partitions):
+            raise InputError(
+                f"{settings.journal} has {context.journal_partitions} partitions, "
+                f"not --journal-partitions {settings.journal_partitions}; {context.rebuild()}"
+            )
+        if stored := await checkpoints.load(context, 0):
+            checkpoints.refuse_changes(context, stored.checkpoint)
+        yield context
+
+
+@asynccontextmanager
+async def run(context: Context, url: str) -> AsyncIterator[Running]:
+    """Run both agents. On leaving, each finishes its batch."""
+    settings, ingest_group = context.settings, f"{context.settings.name}.ingest"
+    metrics.window_length.set(settings.window_length.total_seconds())
+    async with (
+        join(context, ingest_group, settings.input, metadata_max_age_ms=2_000) as reader,
+        join(
+            context, checkpoints.group(settings), settings.journal,
+            partition_assignment_strategy=[StickyPartitionAssignor], max_partition_fetch_bytes=4 * 2**20,
+        ) as owner,
+    ):  # fmt: skip
+        running = Running(
+            context, MinerAgent(context, owner, url), asyncio.get_running_loop().create_future()
+        )
+        agents: dict[str, Ingest | MinerAgent] = {
+            "ingest": Ingest(context, reader, ingest_group),
+            "miner": running.miner,
+        }
+        locks = {name: asyncio.Lock() for name in agents}
+        with TemporaryDirectory(prefix="seqtide-") as unused:
+            app = faust.App(settings.name, datadir=unused, web_enabled=False, loop=asyncio.get_running_loop())
+            app.boot_strategy = faust.App.BootStrategy(app, enable_kafka=False, enable_web=False)
+            for name, agent in agents.items():
+                app.agent(Batches(app, agent.fetch), name=name)(
+                    _body(running, name, agent.process, locks[name])
+                )
+            await app.start()
+            try:
+                yield running
+            finally:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(
+                        asyncio.gather(*(lock.acquire() for lock in locks.values())), _FINISH_SECONDS
+                    )
+                await app.stop()
+
+
+def _body(running: Running, name: str, process: Callable[[Any], Awaitable[None]], busy: asyncio.Lock) -> Any:
+    async def agent(batches: faust.StreamT[Any]) -> None:
+        running.progress[name] = time.monotonic()
+        try:
+            async for batch in batches:
+                async with busy:
+                    await process(batch)
+                running.progress[name] = time.monotonic()
+        except Exception as error:
+            # Faust would restart the agent, which would then go on past the batch that failed.
+            if not running.failure.done():
+                running.failure.set_exception(error)
+            await asyncio.Event().wait()
+
+    return agent
+
+
+async def _wait_for_kafka(settings: Worker) -> None:
+    deadline, told = time.monotonic() + settings.wait.total_seconds(), False
+    while True:
+        try:
+            async with client.admin(settings):
+                return
+        except client.Unreachable as error:
+            if time.monotonic() >= deadline:
+                raise
+            if not told:
+                log.warning("%s; trying for %.0f s", error, settings.wait.total_seconds())
+            told = True
+        await asyncio.sleep(0.5)

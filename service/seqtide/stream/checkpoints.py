@@ -1,0 +1,75 @@
+"""A checkpoint is a journal record. It counts once the miners' group has committed a note of its offset."""
+
+from typing import NamedTuple
+
+from aiokafka import TopicPartition
+from aiokafka.errors import OffsetOutOfRangeError
+from msgspec import Struct, json
+
+from seqtide.errors import InputError
+from seqtide.kafka import reading
+from seqtide.settings import Cluster, flag
+from seqtide.stream import journal
+from seqtide.stream.context import Context
+from seqtide.stream.journal import Checkpoint
+from seqtide.stream.member import committed
+from seqtide.stream.replay import fixed_settings
+
+
+class Note(Struct):
+    checkpoint: int
+    """Its offset in the journal."""
+    owner: str
+    """The URL of the worker that holds the horizon."""
+
+
+class Stored(NamedTuple):
+    offset: int
+    checkpoint: Checkpoint
+
+
+def group(cluster: Cluster) -> str:
+    return f"{cluster.name}.miner"
+
+
+async def notes(context: Context, partitions: list[int]) -> dict[int, Note]:
+    settings = context.settings
+    found = await committed(context, group(settings), settings.journal, partitions)
+    try:
+        return {partition: json.decode(note, type=Note) for partition, (_, note) in found.items()}
+    except ValueError:
+        raise context.lost(f"the offsets of group {group(settings)} were reset from outside") from None
+
+
+async def load(context: Context, partition: int) -> Stored | None:
+    """The checkpoint that counts, if there is one yet."""
+    place, missing = TopicPartition(context.settings.journal, partition), None
+    while note := (await notes(context, [partition])).get(partition):
+        if note.checkpoint == missing:
+            raise context.lost(f"the checkpoint at offset {missing:,} is gone from {place.topic}")
+        async with context.reading:
+            batches = reading.read(context.reader, {place: (note.checkpoint, note.checkpoint + 1)})
+            try:
+                found = [
+                    journal.decode(r.key, r.value, r.offset) async for _, records in batches for r in records
+                ]
+            except OffsetOutOfRangeError:
+                found = []  # Its owner may just have replaced it, and trimmed the journal.
+        if found and isinstance(found[0], Checkpoint):
+            return Stored(note.checkpoint, found[0])
+        missing = note.checkpoint
+    return None
+
+
+def refuse_changes(context: Context, checkpoint: Checkpoint) -> None:
+    """Raise InputError if this worker would cut time or segments otherwise than the journal's miners did."""
+    own = fixed_settings(context.settings, context.journal_partitions)
+    changes = [
+        f"{flag(name)} {'unset' if stored is None else stored}, not {'unset' if own[name] is None else own[name]}"
+        for name, stored in checkpoint.settings.items()
+        if own.get(name) != stored
+    ]
+    if changes:
+        raise InputError(
+            f"{context.settings.journal} was built with {'; '.join(changes)}; {context.rebuild()}"
+        )

@@ -1,0 +1,95 @@
+"""Membership of a Kafka consumer group, with commits that a former owner cannot make."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from aiokafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
+from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError, KafkaTimeoutError, NoError
+
+from seqtide.kafka import client
+from seqtide.stream.context import Context
+
+T = TypeVar("T")
+SESSION_SECONDS = 8
+"""How long Kafka waits for a silent worker before it moves that worker's partitions."""
+
+
+class Member:
+    """`generation` changes at each rebalance. What was fetched or decided under another is stale."""
+
+    def __init__(self, consumer: Any, topic: str) -> None:
+        self.consumer = consumer
+        self.topic = topic
+        self.generation = 0
+        self.owned: set[int] | None = None
+        """None during a rebalance."""
+        self._committing = asyncio.Lock()
+        hooks = {"on_partitions_revoked": self._revoked, "on_partitions_assigned": self._assigned}
+        consumer.subscribe([topic], listener=type("Listener", (ConsumerRebalanceListener,), hooks)())
+
+    def place(self, partition: int) -> Any:
+        return TopicPartition(self.topic, partition)
+
+    async def commit(self, offsets: dict[int, tuple[int, str]], generation: int) -> bool:
+        """Commit (offset, note) for each partition. False if the group has moved on since `generation`."""
+        async with self._committing:
+            if generation != self.generation:
+                return False
+            try:
+                await self.consumer.commit(
+                    {self.place(p): OffsetAndMetadata(*at) for p, at in offsets.items()}
+                )
+            except (CommitFailedError, IllegalStateError):
+                self.generation, self.owned = self.generation + 1, None
+                return False
+        return True
+
+    async def _revoked(self, _: Any) -> None:
+        # Rejoining waits for a commit under way, which would otherwise be retried as the new owner's.
+        async with self._committing:
+            self.generation, self.owned = self.generation + 1, None
+
+    def _assigned(self, places: Any) -> None:
+        self.generation, self.owned = self.generation + 1, {place.partition for place in places}
+
+
+@asynccontextmanager
+async def join(context: Context, group: str, topic: str, **options: Any) -> AsyncIterator[Member]:
+    timing = {
+        "session_timeout_ms": SESSION_SECONDS * 1000,
+        "heartbeat_interval_ms": 500,
+        "max_poll_interval_ms": 3_600_000,
+    }
+    async with client.consumer(context.settings, group_id=group, **timing, **options) as consumer:
+        yield Member(consumer, topic)
+
+
+async def committed(
+    context: Context, group: str, topic: str, partitions: list[int]
+) -> dict[int, tuple[int, str]]:
+    """The (offset, note) that `group` last committed, for those of `partitions` that have one."""
+    places = [TopicPartition(topic, partition) for partition in partitions]
+
+    async def ask() -> Any:
+        found = await context.admin.list_consumer_group_offsets(group, partitions=places)
+        if len(found) < len(places):  # aiokafka drops the error of a coordinator that is still loading
+            raise KafkaTimeoutError
+        return found
+
+    found = await patiently(ask) if places else {}
+    return {place.partition: (at.offset, at.metadata) for place, at in found.items() if at.offset >= 0}
+
+
+async def patiently(request: Callable[[], Awaitable[T]]) -> T:
+    """Repeat a request for as long as Kafka calls its failure temporary."""
+    while True:
+        try:
+            return await request()
+        except TimeoutError:
+            pass
+        except KafkaError as error:
+            if not (error.retriable or isinstance(error, KafkaTimeoutError | NoError)):
+                raise
+        await asyncio.sleep(0.2)

@@ -1,0 +1,73 @@
+"""Every metric that a worker exports. docs/metrics.md is checked against this list."""
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
+
+from seqtide.kafka.letters import REASONS
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+REGISTRY = CollectorRegistry()
+ProcessCollector(registry=REGISTRY)
+_SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
+
+
+def _counter(name: str, text: str, label: str | None = None, values: list[str] | None = None) -> Counter:
+    counter = Counter(f"seqtide_{name}", text, [label] if label else [], registry=REGISTRY)
+    for value in values or ():
+        counter.labels(value)
+    return counter
+
+
+def _gauge(name: str, text: str, *labels: str) -> Gauge:
+    return Gauge(f"seqtide_{name}", text, labels, registry=REGISTRY)
+
+
+def _histogram(name: str, text: str) -> Histogram:
+    return Histogram(f"seqtide_{name}", text, buckets=_SECONDS, registry=REGISTRY)
+
+
+records = _counter("input_records_total", "Records read from the input topic.")
+events = _counter("events_total", "Events by outcome.", "outcome", ["on_time", "late", "dead_letter"])
+dead_letters = _counter("dead_letters_total", "Dead letters by reason.", "reason", REASONS)
+input_lag = _gauge(
+    "input_lag_records", "Records waiting in an input partition that this worker reads.", "partition"
+)
+ticks = _counter("ticks_total", "Ticks published.")
+incomplete_ticks = _counter("incomplete_ticks_total", "Ticks published that a limit had cut.")
+tick_duration = _histogram("tick_duration_seconds", "Time to slide and mine one tick.")
+tick_delay = _histogram(
+    "tick_delay_seconds", "From the journal record that closed a window to its published tick."
+)
+recoveries = _counter("recoveries_total", "Times this worker took over a journal partition.")
+
+journal_lag = _gauge("journal_lag_records", "Journal records that the miner has yet to apply.", "miner")
+recovering = _gauge("recovering", "1 while the miner reloads its horizon.", "miner")
+recovery_duration = _gauge("recovery_duration_seconds", "How long the last reload took.", "miner")
+window_length = _gauge("window_length_seconds", "The time between ticks.")
+watermark = _gauge(
+    "watermark_timestamp_seconds", "The event time up to which input is taken as complete.", "miner"
+)
+last_tick = _gauge("last_tick_timestamp_seconds", "When the miner last published a tick.", "miner")
+last_tick_end = _gauge("last_tick_end_timestamp_seconds", "The end of that tick, in event time.", "miner")
+threshold = _gauge("threshold_customers", "The lowest support in that tick; 0 if it listed nothing.", "miner")
+segments = _gauge("segments", "Segments that the miner holds.", "miner")
+customers = _gauge("horizon_customers", "Customers in the horizon, summed over segments.", "miner")
+transactions = _gauge("horizon_transactions", "Transactions in the horizon.", "miner")
+occurrences = _gauge(
+    "horizon_occurrences", "Item occurrences in the horizon or waiting to enter it.", "miner"
+)
+PER_MINER = (
+    journal_lag, recovering, recovery_duration, watermark, last_tick, last_tick_end, threshold, segments,
+    customers, transactions, occurrences,
+)  # fmt: skip
+
+reconciliation = _gauge(
+    "last_reconciliation", "1 for the outcome of the latest reconciliation, else 0.", "outcome"
+)
+reconciliation_time = _gauge("last_reconciliation_timestamp_seconds", "When it ran; 0 if none has.")

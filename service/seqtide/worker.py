@@ -1,0 +1,29 @@
+"""A worker: the Faust app and its HTTP server, from start to stop."""
+
+import asyncio
+import ipaddress
+import socket
+
+from seqtide.settings import Worker
+from seqtide.stream import app
+from seqtide.stream.context import log
+from seqtide.ticker.warmup import warm_up
+from seqtide.web.server import Probes, bind, serve
+
+
+async def work(settings: Worker) -> None:
+    """Run until cancelled, then finish the batches in hand. Raises the error that stops an agent."""
+    probes = Probes()
+    with bind(settings) as listener:
+        url = settings.url or _url(*listener.getsockname()[:2])
+        async with serve(listener, probes), app.prepare(settings) as context:
+            await asyncio.to_thread(warm_up)
+            async with app.run(context, url) as probes.running:
+                log.info("reading %s, publishing to %s, serving %s", settings.input, settings.patterns, url)
+                await asyncio.shield(probes.running.failure)
+
+
+def _url(host: str, port: int) -> str:
+    address = ipaddress.ip_address(host)
+    name = socket.gethostname() if address.is_unspecified else f"[{host}]" if address.version == 6 else host
+    return f"http://{name}:{port}"
