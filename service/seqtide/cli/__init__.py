@@ -1,5 +1,6 @@
 """The `seqtide` command. A subcommand's module is imported only when it runs, to keep start-up short."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -15,6 +16,8 @@ COMMANDS = {
     "watch": "Print ticks from the pattern topic.",
     "mine": "Mine files, with no Kafka.",
     "apriori": "Find maximal sequences with AprioriAll, AprioriSome or DynamicSome.",
+    "simulate": "Send the demo's simulated shoppers to the input topic.",
+    "compile": "Compile the kernels now, so that no later command waits for it.",
 }
 
 
@@ -43,6 +46,7 @@ def seqtide() -> None:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting a thread pool that nothing uses takes time.
     try:
         sys.exit(seqtide.main(prog_name="seqtide", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

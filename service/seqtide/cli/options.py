@@ -1,6 +1,7 @@
 """Turns groups of settings into a command's options: a flag, else `SEQTIDE_*`, else `seqtide.toml`."""
 
 import functools
+import os
 import tomllib
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -11,7 +12,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from seqtide.errors import InputError
-from seqtide.settings import Group, flag, unknown_setting
+from seqtide.settings import Group, flag, is_secret, unknown_setting
 from seqtide.units import iso, spell_duration
 
 FILE = Path("seqtide.toml")
@@ -25,16 +26,23 @@ def with_settings(model: type[Group]) -> Callable[[Callable[..., Any]], Callable
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
         def run(**arguments: Any) -> Any:
-            options = {name: arguments.pop(name) for name in model.model_fields}
-            given = {name: value for name, value in options.items() if value not in (None, ())}
+            options = {
+                name: arguments.pop(name, os.environ.get(variable(name))) for name in model.model_fields
+            }
+            given = {name: value for name, value in options.items() if value not in (None, "", ())}
             stored = {name: value for name, value in _stored().items() if name in options}
             return command(settings=model.load(stored | given), **arguments)
 
         for name, field in reversed(model.model_fields.items()):
-            _option(name, field)(run)
+            if not is_secret(field):
+                _option(name, field)(run)
         return run
 
     return decorate
+
+
+def variable(setting: str) -> str:
+    return f"SEQTIDE_{setting.upper()}"
 
 
 def spell_default(field: FieldInfo) -> str:
@@ -50,7 +58,7 @@ def _option(name: str, field: FieldInfo) -> Callable[..., Any]:
     kind = next((kind for kind in _METAVARS if kind in str(field.annotation)), None)
     return click.option(
         flag(name),
-        envvar=f"SEQTIDE_{name.upper()}",
+        envvar=variable(name),
         default=None,
         is_flag=field.annotation is bool,
         multiple=get_origin(field.annotation) is tuple,
@@ -59,7 +67,7 @@ def _option(name: str, field: FieldInfo) -> Callable[..., Any]:
     )
 
 
-_METAVARS = {"timedelta": "DURATION", "datetime": "TIME", "Path": "PATH", "int": "N"}
+_METAVARS = {"timedelta": "DURATION", "datetime": "TIME", "Path": "PATH", "ByteSize": "SIZE", "int": "N"}
 
 
 def _stored() -> dict[str, Any]:

@@ -1,0 +1,131 @@
+"""seqtide in Python. Keyword arguments are the settings of docs/settings.md; the environment is not read."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any, overload
+
+from seqtide.errors import InputError, SeqtideError
+from seqtide.files import Source, read
+from seqtide.patterns import Pattern, Tick
+from seqtide.settings import Apriori, Fields, Mining, Query, Timing
+from seqtide.ticker.segment import whole_ticks
+from seqtide.ticker.ticker import Ticker
+from seqtide.units import SECOND, iso, micros, moment
+from seqtide.window.horizon import Horizon
+
+__all__ = ["InputError", "Pattern", "SeqtideError", "Stream", "Tick", "mine", "sequences", "ticks"]
+
+
+@overload
+def mine(source: Source, *, window_length: str | float | timedelta, **settings: Any) -> list[Tick]: ...
+@overload
+def mine(source: Source, *, segment_field: str, **settings: Any) -> list[Tick]: ...
+@overload
+def mine(source: Source, **settings: Any) -> Tick: ...
+def mine(source: Source, **settings: Any) -> Tick | list[Tick]:
+    """The top-k closed patterns of a path, a data frame or an iterable of events.
+
+    Returns one Tick for all of it, or a list if `window_length` or `segment_field` is given.
+    Raises InputError for bad input or settings, and warns of rows that it skips.
+    """
+    loaded = Mining.load({name: value for name, value in settings.items() if value is not None})
+    found = list(ticks(source, loaded, _warn))
+    return found if loaded.model_fields_set & {"window_length", "segment_field"} else found[0]
+
+
+def ticks(
+    source: Source,
+    settings: Mining,
+    report: Callable[[str], None],
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Iterator[Tick]:
+    """What `mine` returns, one tick at a time."""
+    events = read(source, settings, report)
+    if "window_length" not in settings.model_fields_set:
+        if settings.model_fields_set & {"window_count", "window_origin"}:
+            report("No window length is given, so this is one answer for all events.")
+        settings.admit_segments(len(events.segment_names))
+        yield from whole_ticks(events, Query.of(settings))
+        return
+    ticker, first, last = Ticker(settings), int(events.time.min()), int(events.time.max())
+    for tick in ticker.replay(events):
+        progress(micros(tick.end) - first, last - first)
+        yield tick
+
+
+def sequences(source: Source, *, min_support: int | float | str, **settings: Any) -> list[Pattern]:
+    """The maximal sequences, or with `large=True` all large ones, by an algorithm of the Apriori family."""
+    from seqtide.apriori import find_sequences
+
+    class Settings(Fields, Apriori):
+        pass
+
+    loaded = Settings.load({"min_support": min_support, **settings})
+    return find_sequences(read(source, loaded, _warn), loaded).patterns
+
+
+class Stream:
+    """The worker's window and miner, without Kafka.
+
+    >>> stream = Stream(window_length="1m", window_count=10, grace=0)
+    >>> stream.add([("ann", 1, "tea"), ("bob", 2, "tea"), ("ann", 30, "milk"), ("bob", 40, "milk")])
+    []
+    >>> [str(pattern) for tick in stream.add([("eve", 60, "jam")]) for pattern in tick.patterns]
+    ['tea → milk']
+    >>> stream.tc(["tea"]), sorted(stream.ts(["milk"]))
+    (2, [('ann', 2), ('bob', 2)])
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        class Settings(Timing, Mining):
+            pass
+
+        self._settings = Settings.load(settings)
+        self._ticker = Ticker(self._settings)
+
+    def add(self, events: Source) -> list[Tick]:
+        """Take events in any order, and return the ticks of the windows that end `grace` before the newest.
+
+        The next tick counts the events that came late, or too late. If one lies over `max_ahead` in the
+        future, this raises InputError and takes none.
+        """
+        if isinstance(events, list | tuple) and not events:
+            return []
+        batch, now = read(events, self._settings, _warn), int(time.time() * SECOND)
+        newest = int(batch.time.max())
+        if newest > now + micros(self._settings.max_ahead):
+            raise InputError(
+                f"an event at {iso(moment(newest))} lies in the future; correct it or raise max_ahead"
+            )
+        self._ticker.add(batch)
+        return list(self._ticker.advance(min(newest, now) - micros(self._settings.grace)))
+
+    def advance(self, to: datetime | float) -> list[Tick]:
+        """Close the windows that end by `to`, a time with a zone or epoch seconds."""
+        return list(self._ticker.advance(micros(to) if isinstance(to, datetime) else round(to * SECOND)))
+
+    def flush(self) -> list[Tick]:
+        """Close the windows through the newest event's."""
+        return list(self._ticker.flush())
+
+    def ts(self, itemset: Iterable[str], segment: str | None = None) -> set[tuple[str, int]]:
+        """The (customer, transaction) pairs of the last tick's horizon that hold `itemset`, counted from 1."""
+        return self._horizon(segment).ts(_names(itemset))
+
+    def tc(self, itemset: Iterable[str], segment: str | None = None) -> int:
+        """The size of `ts(itemset)`."""
+        return self._horizon(segment).tc(_names(itemset))
+
+    def _horizon(self, segment: str | None) -> Horizon:
+        segments = self._ticker.segments
+        return segments[segment].horizon if segment in segments else Horizon()
+
+
+def _names(itemset: Iterable[str]) -> list[str]:
+    return [itemset] if isinstance(itemset, str) else list(map(str, itemset))
+
+
+def _warn(notice: str) -> None:
+    warnings.warn(notice, stacklevel=5)

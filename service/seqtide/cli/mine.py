@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from seqtide.cli.options import json_option, with_settings
+from seqtide.cli.terminal import announce_compiling, progress, say, show
+from seqtide.settings import Mining
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@json_option
+@click.option(
+    "--output", "-o", type=Path, metavar="PATH", help="Write the ticks to a .csv, .parquet or .jsonl file."
+)
+@with_settings(Mining)
+def mine(files: tuple[str, ...], as_json: bool, output: Path | None, settings: Mining) -> None:
+    """Mine files, with no Kafka. - is standard input.
+
+    With --window-length it prints the ticks that a worker would publish; without, one answer for all events.
+
+    \b
+      seqtide mine orders.csv --top 10
+      seqtide mine orders.parquet --window-length 7d --window-count 13 --json
+      seqtide mine clicks.jsonl.gz --ends-with checkout --max-gap 30m
+    """
+    from seqtide.api import ticks
+
+    announce_compiling()
+    with progress("mining", beside_output=not output) as update:
+        found = ticks(list(files), settings, say, update)
+        if output:
+            from seqtide.files.output import write_ticks
+
+            write_ticks(found, output)
+        else:
+            for tick in found:
+                show(tick, as_json)

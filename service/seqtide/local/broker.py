@@ -1,0 +1,141 @@
+"""One Apache Kafka node in KRaft mode, on loopback."""
+
+import base64
+import os
+import socket
+import subprocess
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from seqtide.errors import InputError, SeqtideError
+from seqtide.local.jars import classpath, java
+
+HOST = "127.0.0.1"
+_START_SECONDS = 90
+_STOP_SECONDS = 20
+_ONE_NODE = {
+    "process.roles": "broker,controller",
+    "node.id": "1",
+    "controller.listener.names": "CONTROLLER",
+    "inter.broker.listener.name": "PLAINTEXT",
+    "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT",
+    "offsets.topic.num.partitions": "1",
+    "offsets.topic.replication.factor": "1",
+    "offsets.retention.minutes": str(10 * 365 * 24 * 60),
+    "transaction.state.log.num.partitions": "1",
+    "transaction.state.log.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "group.initial.rebalance.delay.ms": "0",
+    "log.cleaner.dedupe.buffer.size": str(8 * 2**20),
+    "num.partitions": "6",
+}
+
+
+def free_port(wanted: int = 0) -> int | None:
+    """`wanted` if nothing listens there, else None. 0 asks for any free port."""
+    try:
+        with socket.create_server((HOST, wanted)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        return None
+
+
+class Broker:
+    """Keeps its topics in `data`, and finds them there when it is started again."""
+
+    def __init__(self, data: Path, port: int = 0, say: Callable[[str], None] = lambda _: None) -> None:
+        self.data, self.port, self._say = data.resolve(), port or free_port(), say
+        self.address = f"{HOST}:{self.port}"
+        self.log = self.data / "kafka.log"
+        self.properties = dict(_ONE_NODE)
+        self.listeners = {"PLAINTEXT": self.address}
+        self.format_options: list[str] = []
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        """Returns once the broker serves clients. Leaves no process behind if it raises."""
+        if not free_port(self.port or 0):
+            raise SeqtideError(
+                f"port {self.port} is taken; stop what listens there, or choose another with --port"
+            )
+        jvm = [java(), "-Xmx1g", "-XX:+UseSerialGC", "-cp", classpath(self._say)]
+        settings = self._configure()
+        with self.log.open("wb") as log:
+            if not (self.data / "topics" / "meta.properties").exists():
+                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+                tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "--config", settings]
+                if subprocess.call(
+                    [*jvm, "-XX:TieredStopAtLevel=1", *tool, *self.format_options], stdout=log, stderr=log
+                ):
+                    raise self._failed()
+            self.process = subprocess.Popen(
+                [*jvm, "kafka.Kafka", settings], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while b"Kafka Server started" not in self.log.read_bytes():
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise self._failed()
+                time.sleep(0.05)
+        except BaseException:
+            self.kill()
+            raise
+
+    def wait(self) -> None:
+        """Block while the broker runs. Raises SeqtideError when it ends by itself."""
+        if self.process:
+            self.process.wait()
+        raise self._failed()
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.terminate()
+            try:
+                self.process.wait(_STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                pass
+            finally:
+                self.kill()
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def _configure(self) -> str:
+        controller, served = (
+            f"{HOST}:{free_port()}",
+            [f"{name}://{at}" for name, at in self.listeners.items()],
+        )
+        properties = self.properties | {
+            "listeners": ",".join([*served, f"CONTROLLER://{controller}"]),
+            "advertised.listeners": ",".join(served),
+            "controller.quorum.voters": f"1@{controller}",
+            "log.dirs": (self.data / "topics").as_posix(),
+        }
+        path = self.data / "server.properties"
+        try:
+            self.data.mkdir(parents=True, exist_ok=True)
+            text = "".join(f"{key}={value}\n" for key, value in properties.items())
+            path.write_text("".join(c if c.isascii() else f"\\u{ord(c):04x}" for c in text))
+        except OSError as error:
+            raise InputError(
+                f"{self.data} cannot be written ({error.strerror}); choose another with --data"
+            ) from None
+        return os.fspath(path)
+
+    def _failed(self) -> SeqtideError:
+        causes = [line for line in self.log.read_text(errors="replace").splitlines() if "Exception" in line]
+        return SeqtideError(
+            f"Kafka stopped{f' ({causes[-1].strip()[:300]})' if causes else ''}; see {self.log}"
+        )
