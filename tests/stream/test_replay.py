@@ -1,0 +1,92 @@
+import random
+
+from seqtide.stream import journal
+from seqtide.stream.blocks import BLOCK_BYTES
+from timeline import NOW, Timeline
+
+
+def play(line, rng, steps):
+    """Random traffic: on time, late, expired, early and repeated, with heartbeats, flushes and silences."""
+    repeat = None
+    for step in range(steps):
+        line.now += rng.choice([0, 1, 1, 2, 3, 60 * (rng.random() < 0.2)])
+        partition, dice = rng.randrange(2), rng.random()
+        if dice < 0.6:
+            times = [
+                line.now + rng.choice([0, 0, 0, 0, -1, -12, -25, -70, 15]) for _ in range(rng.randint(1, 6))
+            ]
+            events = [
+                {
+                    "customer": rng.randrange(5),
+                    "time": NOW + t,
+                    "items": rng.choice("abc"),
+                    "shop": rng.choice("xxy"),
+                }
+                for t in times
+            ]
+            line.write(repeat := line.fetch(partition, *events))
+        elif dice < 0.9:
+            line.heartbeat(*rng.sample([0, 1], rng.randint(1, 2)))
+        elif dice < 0.92:
+            line.flush(0, 1, id=str(step))
+        elif repeat:
+            line.write(repeat)
+        yield
+
+
+def test_a_restart_from_any_checkpoint_changes_no_tick_and_no_dead_letter():
+    trimmed = restarts = 0
+    for seed in range(40):
+        settings = {"top": 3, "max_length": 3} | ({"segment_field": "shop"} if seed % 2 else {})
+        steady, line, rng = Timeline(**settings), Timeline(**settings), random.Random(-seed)
+        list(play(steady, random.Random(seed), 150))
+        stored = None
+        for _ in play(line, random.Random(seed), 150):
+            if rng.random() < 0.2:
+                checkpoint = line.replay.checkpoint()
+                stored, published = journal.encode(checkpoint), (len(line.ticks), len(line.letters))
+                line.journal[: checkpoint.mark.offset] = [None] * checkpoint.mark.offset
+                by_ingest = len(line.letters)
+                trimmed += checkpoint.mark.offset > 0
+            if stored and rng.random() < 0.1:
+                del line.ticks[published[0] :], line.letters[by_ingest:]
+                line.restart(stored)
+                restarts += 1
+        assert len(steady.ticks) > 10
+        assert line.ticks == steady.ticks
+        assert line.letters == steady.letters
+    assert min(trimmed, restarts) > 300
+
+
+def test_a_ticks_offsets_cover_exactly_its_events():
+    line = Timeline(top=3)
+    sent = {}
+    fetch = line.fetch
+
+    def remember(partition, *events, **options):
+        batch = fetch(partition, *events, **options)
+        sent.update(
+            {(partition, r.offset): e for r, e in zip(batch.records, events, strict=True) if "time" in e}
+        )
+        return batch
+
+    line.fetch = remember
+    list(play(line, random.Random(1), 400))
+    for tick in line.ticks:
+        covered = [sent.get((o.partition, offset)) for o in tick.offsets for offset in range(o.first, o.next)]
+        inside = [e for e in covered if e and tick.start.timestamp() <= e["time"] < tick.end.timestamp()]
+        assert len({(e["customer"], e["time"]) for e in inside}) == tick.transactions
+    assert min(o.first for o in line.ticks[-1].offsets) > 100
+
+
+def test_blocks_are_split_by_bytes():
+    line = Timeline(1)
+    line.now = 100
+    events = [
+        {"customer": n, "time": NOW + 1, "items": [f"{n}-{i}-" + "x" * 4000 for i in range(100)]}
+        for n in range(9)
+    ]
+    line.send(0, *events, 15)
+    assert len(line.journal) > 3
+    assert max(len(block) for _, block, _, _ in line.journal) <= BLOCK_BYTES
+    assert (line.ticks[0].customers, line.letters) == (9, [])
