@@ -44,7 +44,7 @@ class Times:
 
     def __init__(self, fields: Fields) -> None:
         self._zone = ZoneInfo(fields.timezone)
-        self._packed = {} if fields.time_format == EPOCH_FORMAT else PACKED
+        self.packed = {} if fields.time_format == EPOCH_FORMAT else PACKED
         self.format = None if fields.time_format == EPOCH_FORMAT else fields.time_format
         if self.format:
             try:
@@ -120,7 +120,7 @@ class Times:
             return self._parse(float(value) if "." in value else int(value))
         if self.format and re.fullmatch(r"(%\w)+", self.format):
             raise ValueError
-        for spelling, span in self._packed.items():
+        for spelling, span in self.packed.items():
             if isinstance(value, int) and value in span:
                 return self._place(datetime.strptime(str(value), spelling))
         unit, whole = _NANOSECONDS_IN[bisect(_SIZES, abs(value))], math.floor(value)

@@ -1,0 +1,66 @@
+"""Tables whose columns have types: Parquet, and pandas, polars and Arrow frames."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any, Protocol, TypeAlias
+
+import polars as pl
+
+from seqtide.decoding.layout import Layout
+from seqtide.errors import InputError
+from seqtide.files.documents import read_objects
+from seqtide.files.rows import Places, Rows
+from seqtide.files.tables import ROLES, find_columns, table_rows
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Frame: TypeAlias = ArrowStream | pl.LazyFrame
+
+
+def is_frame(source: object) -> bool:
+    return isinstance(source, pl.LazyFrame) or hasattr(source, "__arrow_c_stream__")
+
+
+def read_parquet(data: bytes, layout: Layout) -> Rows:
+    try:
+        return _read(pl.scan_parquet(data), layout)
+    except (pl.exceptions.ComputeError, OSError):
+        raise InputError("this is not a readable Parquet file; write or copy it again") from None
+
+
+def read_frame(frame: Any, layout: Layout) -> Rows:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(frame, pandas.DataFrame):
+        return _read_pandas(frame, layout)
+    return _read(frame if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame).lazy(), layout)
+
+
+def _read_pandas(frame: Any, layout: Layout) -> Rows:
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+    try:
+        table = pl.from_pandas(frame)
+    except (ImportError, TypeError, ValueError, NotImplementedError, OverflowError):
+        # pandas lets a column mix numbers and text, and needs pyarrow to hand over any text.
+        return read_objects(frame.rename(columns=str).to_dict("records"), layout)
+    return _read(table.lazy(), layout)
+
+
+def _read(frame: pl.LazyFrame, layout: Layout) -> Rows:
+    leaves: dict[str, pl.Expr] = {}
+    for position, (name, kind) in enumerate(frame.collect_schema().items()):
+        leaves.update(_leaves(name, kind, pl.nth(position)))
+    paths = list(leaves)
+    wanted = (leaves[paths[position]] for position in find_columns(paths, layout))
+    return table_rows(frame.select(map(pl.Expr.alias, wanted, ROLES)).collect(), Places())
+
+
+def _leaves(path: str, kind: object, column: pl.Expr) -> Iterator[tuple[str, pl.Expr]]:
+    """The dotted path of each value inside a column."""
+    if not isinstance(kind, pl.Struct):
+        yield path, column
+        return
+    for inner in kind.fields:
+        yield from _leaves(f"{path}.{inner.name}", inner.dtype, column.struct.field(inner.name))

@@ -1,0 +1,110 @@
+"""Rows from three columns of a table, and the finding of those columns."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from seqtide.decoding.layout import Layout, match
+from seqtide.decoding.rejections import quote
+from seqtide.errors import InputError
+from seqtide.events import Events
+from seqtide.files.cells import BadRow, read_names, split_lists
+from seqtide.files.rows import Places, Rows
+
+HEADER_ROWS = 100
+"""How far down a header may stand."""
+ROLES = ("customer", "time", "items")
+_SHOWN = 40
+Place = TypeVar("Place")
+
+
+def find_columns(header: Sequence[str], layout: Layout) -> list[int]:
+    """The positions of the customer, the time and the items. Raises InputError, listing the columns."""
+    found = _matches(header, layout)
+    for role, names in zip(ROLES, found, strict=True):
+        if len(names) > 1 or (names and header.count(names[0]) > 1):
+            raise InputError(f"several columns are called {quote(names[0])}; rename all but the {role}")
+    if not all(found):
+        raise missing_columns(header, layout)
+    return [header.index(names[0]) for names in found]
+
+
+def missing_columns(header: Sequence[str], layout: Layout) -> InputError:
+    wanted = layout.customer, layout.time, layout.items[0]
+    absent = [n for n, names in enumerate(_matches(header, layout)) if not names]
+    named = [quote(name) for name in header if name]
+    return InputError(
+        f"no column {' or '.join(quote(wanted[n]) for n in absent)} among {', '.join(named[:_SHOWN])}"
+        f"{', ...' * (len(named) > _SHOWN)}; set {' and '.join(f'--{ROLES[n]}-field' for n in absent)}"
+    )
+
+
+def has_columns(header: Sequence[str], layout: Layout) -> bool:
+    return all(_matches(header, layout))
+
+
+def find_header(candidates: Iterable[tuple[Place, list[str]]], layout: Layout) -> tuple[Place, list[str]]:
+    """The first candidate that names the most of the wanted columns, and among those the most columns."""
+
+    def merit(candidate: tuple[Place, list[str]]) -> tuple[int, int]:
+        named = sum(map(bool, _matches(candidate[1], layout)))
+        return named, 0 if named == len(ROLES) else sum(map(bool, candidate[1]))
+
+    return max(candidates, key=merit)
+
+
+def _matches(header: Sequence[str], layout: Layout) -> list[list[str]]:
+    items = next(filter(None, (match(header, name) for name in layout.items)), [])
+    return [match(header, layout.customer), match(header, layout.time), items]
+
+
+def select_cells(cells: pl.LazyFrame, header: list[str], layout: Layout) -> list[pl.Expr]:
+    """From the text `cells` under a header: the three columns, trimmed, and whether a row is `blank`."""
+    columns = cells.collect_schema().names()
+    positions = find_columns(header, layout)
+    wanted = [pl.col(columns[position]).str.strip_chars().replace("", None) for position in positions]
+    empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+    header_again = pl.all_horizontal(
+        cell.str.strip_chars_start("\ufeff").eq_missing(header[position].strip())
+        for cell, position in zip(wanted, positions, strict=True)
+    )
+    return [*map(pl.Expr.alias, wanted, ROLES), (empty | header_again).alias("blank")]
+
+
+def text_rows(table: pl.DataFrame, places: Places) -> Rows:
+    """Rows from the columns of `select_cells`."""
+    table = table.with_columns(pl.when(~pl.col("blank")).then(pl.col(ROLES)))
+    return table_rows(table, places, blank=table["blank"].to_numpy())
+
+
+def table_rows(table: pl.DataFrame, places: Places, blank: NDArray[np.bool_] | None = None) -> Rows:
+    """Rows from the columns named by ROLES. Only a table of text cells has `blank`."""
+    untyped = blank is not None
+    items, owner = table["items"], None
+    try:
+        customer_names, customer = read_names(table["customer"], "customer", untyped=untyped)
+        items = split_lists(items) if items.dtype == pl.String else items
+        if items.dtype in (pl.List, pl.Array):
+            lists = items if items.dtype == pl.List else items.arr.to_list()
+            owner = np.repeat(np.arange(len(table)), lists.list.len().fill_null(0).to_numpy())
+            items = lists.explode(empty_as_null=False, keep_nulls=False)
+        item_names, item = read_names(items, "item", untyped=untyped and owner is None)
+    except BadRow as bad:
+        raise places.error(bad.row if owner is None or not len(owner) else owner[bad.row], bad) from None
+    kept = (item >= 0) & ((customer if owner is None else customer[owner]) >= 0)
+    size = kept if owner is None else np.bincount(owner[kept], minlength=len(table))
+    events = Events(
+        customer_names,
+        item_names,
+        customer,
+        np.zeros(len(table), np.int64),
+        size.astype(np.int32),
+        item[kept],
+    )
+    time = table["time"]
+    if time.dtype in (pl.Categorical, pl.Enum, pl.Decimal):
+        time = time.cast(pl.String)
+    return Rows(events, time, places, blank)
