@@ -1,7 +1,10 @@
 """Names in a column, and the habits of programs that save names as text."""
 
 import ast
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -24,6 +27,10 @@ class BadRow(Exception):
     def __init__(self, row: int, problem: object) -> None:
         super().__init__(problem)
         self.row = row
+
+
+def chunks(values: Iterator[Any]) -> Iterator[list[Any]]:
+    return iter(lambda: list(islice(values, CHUNK)), [])
 
 
 def first_row(mask: pl.Series) -> int:

@@ -21,7 +21,7 @@ from seqtide.decoding.layout import Layout
 from seqtide.decoding.messages import MessageReader, Parts
 from seqtide.decoding.rejections import BadEvent, Reason
 from seqtide.errors import InputError
-from seqtide.files.cells import CHUNK
+from seqtide.files.cells import CHUNK, chunks
 from seqtide.files.rows import Places, Rows, concatenate
 from seqtide.files.tables import has_columns, missing_columns
 from seqtide.files.timecolumn import is_timeless
@@ -43,16 +43,16 @@ def read_json(data: bytes, fields: Fields) -> Rows:
     blank: list[int] = []
     first = b"{}"
 
-    def chunks() -> Iterator[Parts]:
+    def read_parts() -> Iterator[Parts]:
         nonlocal first
-        for number, chunk in enumerate(_chunks(messages)):
+        for number, chunk in enumerate(chunks(messages)):
             parts = reader.read(chunk)
             empty = {rejection.row for rejection in parts.rejections if not chunk[rejection.row].strip()}
             blank.extend(number * CHUNK + row for row in empty)
             first = first if number else next(filter(bytes.strip, chunk), first)
             yield parts._replace(rejections=[bad for bad in parts.rejections if bad.row not in empty])
 
-    rows = _assemble(chunks(), places)
+    rows = _assemble(read_parts(), places)
     if len(rows.time) and _nothing_found(rows):
         _check_fields(msgspec.json.decode(first), reader.layout)
     return replace(rows, blank=np.isin(np.arange(len(rows.time)), blank))
@@ -62,14 +62,10 @@ def read_objects(events: Iterable[object], layout: Layout) -> Rows:
     """Rows from mappings and (customer, time, items) tuples."""
     rest = (_document(event, layout) for event in events)
     first = list(islice(rest, 1))
-    rows = _assemble((_parts(chunk, layout) for chunk in _chunks(chain(first, rest))), Places("event"))
+    rows = _assemble((_parts(chunk, layout) for chunk in chunks(chain(first, rest))), Places("event"))
     if first and _nothing_found(rows):
         _check_fields(first[0], layout)
     return rows
-
-
-def _chunks(values: Iterator[Any]) -> Iterator[list[Any]]:
-    return iter(lambda: list(islice(values, CHUNK)), [])
 
 
 def _document(event: object, layout: Layout) -> object:
@@ -103,9 +99,9 @@ def _parts(documents: list[object], layout: Layout) -> Parts:
     return parts
 
 
-def _assemble(chunks: Iterable[Parts], places: Places) -> Rows:
+def _assemble(batches: Iterable[Parts], places: Places) -> Rows:
     events, times = [], []
-    for number, parts in enumerate(chunks):
+    for number, parts in enumerate(batches):
         for row, reason, message in parts.rejections:
             if reason != Reason.MISSING_FIELD:
                 raise places.error(number * CHUNK + row, f"{message}; correct or remove it")
