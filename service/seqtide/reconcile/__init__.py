@@ -1,0 +1,1 @@
+"""Checks published ticks against the input topic, with AprioriAll."""

@@ -1,7 +1,6 @@
 """The second opinion on a tick: what AprioriAll makes of the same events, and where the two differ."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 
@@ -11,54 +10,10 @@ from seqtide.apriori.room import TooManyCandidatesError
 from seqtide.apriori.spelling import Steps, listed
 from seqtide.errors import UncheckedError
 from seqtide.events import Events
-from seqtide.patterns import Pattern, Published, Tick
+from seqtide.patterns import Pattern, Tick
+from seqtide.reconcile.report import Differences, Extra, Miscounted, Reason, Total
 from seqtide.settings import Candidates, Query
 from seqtide.units import micros
-
-Reason = Literal["malformed", "repeated", "not admitted", "not closed", "below the top k"]
-
-
-class Total(Published):
-    published: int
-    """What the tick says."""
-    counted: int
-    """What the events say."""
-
-
-class Extra(Published):
-    """A pattern, as the tick lists it, that should not be there."""
-
-    steps: list[list[str]]
-    support: int
-    reason: Reason
-
-
-class Miscounted(Published):
-    """A pattern, as the tick lists it, whose support is wrong."""
-
-    steps: list[list[str]]
-    support: int
-    counted: int
-    """Its true support."""
-
-
-class Differences(Published):
-    """How a tick differs from the second opinion."""
-
-    customers: Total
-    transactions: Total
-    missing: list[Pattern]
-    extra: list[Extra]
-    miscounted: list[Miscounted]
-    in_order: bool
-    """Whether the patterns are listed by falling support, then by steps."""
-    threshold: int | None
-    """The lowest support that AprioriAll mined. No pattern below it was looked for."""
-
-    @property
-    def agrees(self) -> bool:
-        totals = all(total.published == total.counted for total in (self.customers, self.transactions))
-        return totals and self.in_order and not (self.missing or self.extra or self.miscounted)
 
 
 def compare(events: Events, tick: Tick, limit: Candidates | None = None) -> Differences:
