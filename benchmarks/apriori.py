@@ -50,7 +50,7 @@ def measure(source: Path, data: Path, timeout: float) -> list[str]:
         start = time.process_time()
         found = find_sequences(events, settings)
         searches.append(time.process_time() - start)
-        answers.append([pattern.model_dump() for pattern in found.patterns])
+        answers.append([{"steps": pattern.steps, "support": pattern.support} for pattern in found.patterns])
 
     flags = ["--min-support", str(threshold), "--large", "--json"]
     seconds, output = spmf.timed([sys.executable, "-m", "seqtide", "apriori", data, *flags], timeout)

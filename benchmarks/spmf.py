@@ -57,9 +57,9 @@ def run(algorithm: str, data: Path, *arguments: str, timeout_seconds: float) -> 
             return Run(seconds, None)
         if not result.exists():
             raise RuntimeError(f"SPMF's {algorithm} failed: {log}")
-        return Run(seconds, dict(map(_pattern, result.read_text().splitlines())))
+        return Run(seconds, dict(map(pattern, result.read_text().splitlines())))
 
 
-def _pattern(line: str) -> tuple[Steps, int]:
+def pattern(line: str) -> tuple[Steps, int]:
     steps, _, support = line.partition("#SUP:")
     return tuple(tuple(sorted(map(int, step.split()))) for step in steps.split("-1")[:-1]), int(support)
