@@ -202,6 +202,8 @@ class Fields(Group):
     """The column, or dotted JSON path, of the time."""
     items_field: str | None = None
     """The column, or dotted JSON path, of the items. Default: items, else item."""
+    item_separator: str | None = Field(None, min_length=1)
+    """What stands between items that share one cell of a table, such as '|'."""
     segment_field: str | None = None
     """The column, or dotted JSON path, of a shop, site or tenant. Each value is mined as its own stream."""
     timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
@@ -357,3 +359,35 @@ class Mining(Segments, Fields, Query, Windows):
 
 class Worker(Service, Cluster, Timing, Mining):
     """The settings of `worker`."""
+
+
+class Selection(Group):
+    """Which ticks `seqtide reconcile` checks, and when."""
+
+    tick: Instant | None = None
+    """Check the tick that ends at this time. Default: the latest."""
+    since: Instant | None = None
+    """Check every tick that ends at or after this time."""
+    until: Instant | None = None
+    """Check every tick that ends at or before this time."""
+    segment: Item | None = None
+    """Check this segment only. Default: all."""
+    every: Duration | None = None
+    """Keep running, and look for ticks to check at this interval."""
+
+    @model_validator(mode="after")
+    def _one_range(self) -> Self:
+        if self.tick and (self.since or self.until):
+            raise ValueError("--tick names one tick; give it without --since and --until")
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("--since is after --until; swap them")
+        if self.every is not None and self.every < timedelta(seconds=1):
+            raise ValueError("--every must be at least 1s")
+        return self
+
+
+class Reconcile(Cluster, Candidates, Fields, Selection):
+    """The settings of `reconcile`."""
+
+    max_ahead: Duration = Timing.model_fields["max_ahead"].default
+    """The workers' --max-ahead."""
