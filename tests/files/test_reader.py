@@ -193,6 +193,7 @@ def test_integer_dates_are_dates(save):
     ("cells", "names"),
     [
         (["17850.0", "nan", "12.0"], ["17850", "12"]),
+        (["7", "7.0"], ["7", "7"]),
         (["1", "NULL", "2"], ["1", "2"]),
         (["1.0", "1", "1.10"], ["1.0", "1", "1.10"]),
         (["NA", "EU", "null"], ["NA", "EU", "null"]),
@@ -202,6 +203,15 @@ def test_integer_dates_are_dates(save):
 def test_names_in_text_cells(cells, names, save):
     path = save("customer,time,item\n" + "".join(f"{cell},1,{cell}\n" for cell in cells))
     assert [(customer, item) for customer, _, item in triples(path, [])] == [(name, name) for name in names]
+
+
+def test_joined_items_are_split_or_kept_only_when_told(save):
+    path = save("customer,time,items\na,1,tea | jam\na,2,tea\na,3,jam|\n")
+    with pytest.raises(InputError, match=r"line 2: .* --item-separator '\|'"):
+        triples(path)
+    assert [item for *_, item in triples(path, item_separator="|")] == ["tea", "jam", "tea", "jam"]
+    assert [item for *_, item in triples(path, items_field="items")] == ["tea | jam", "tea", "jam|"]
+    assert triples(save(CSV.replace("item", "items"))) == CLEAN
 
 
 def test_names_in_typed_columns():

@@ -44,6 +44,7 @@ class Layout:
 
     def __init__(self, fields: Fields) -> None:
         self.customer, self.time = fields.customer_field, fields.time_field
+        self.item_separator = fields.item_separator
         usual = [path for path in ("items", "item") if not _overlap([path, self.customer, self.time])]
         self.items = [fields.items_field] if fields.items_field else usual
         if not self.items or _overlap([self.customer, self.time, *self.items]):

@@ -1,24 +1,21 @@
 """Names in a column, and the habits of programs that save names as text."""
 
-import ast
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from seqtide.decoding.names import intern, is_blank, name_of
-from seqtide.decoding.rejections import BadEvent, quote
+from seqtide.decoding.rejections import BadEvent
 
 CHUNK = 20_000
 """How many rows are Python objects at one time."""
 NULL_MARKS = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N"]
 """What programs write for a missing number or time."""
-_WHOLE = r"-?(?:0|[1-9][0-9]*)"
+_WHOLE = r"^-?(?:0|[1-9][0-9]*)(?:[.,]00?)?$"
 
 
 class BadRow(Exception):
@@ -74,39 +71,6 @@ def read_names(column: pl.Series, role: str, *, untyped: bool) -> tuple[list[str
 def _restore_numbers(texts: pl.Series) -> pl.Series:
     """Undo what saving does to a column of whole numbers with gaps: 17850.0 for 17850, NaN for a gap."""
     numbers = texts.set(texts.is_in(NULL_MARKS), None)
-    if numbers.null_count() < len(numbers):
-        for fraction in ("", r"[.,]0+"):
-            if numbers.str.contains(f"^{_WHOLE}{fraction}$").all():
-                return numbers.str.replace(r"[.,]0+$", "")
+    if numbers.null_count() < len(numbers) and numbers.str.contains(_WHOLE).all():
+        return numbers.str.replace(r"[.,]0+$", "")
     return texts
-
-
-def split_lists(column: pl.Series) -> pl.Series:
-    """A column of text, as lists if some cell holds a JSON or Python list. Raises BadRow."""
-    if not (column.str.starts_with("[") & column.str.ends_with("]")).any():
-        return column
-    distinct, codes = encode(column)
-    lists: list[list[str]] = []
-    try:
-        lists.extend(map(_cell_items, distinct))
-    except (BadEvent, ValueError) as bad:
-        raise BadRow(int(np.argmax(codes == len(lists))), bad) from None
-    return pl.Series([*lists, []], dtype=pl.List(pl.String))[codes]
-
-
-def _cell_items(cell: str) -> list[str]:
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return [cell]
-    items = None
-    try:
-        items = msgspec.json.decode(cell)
-    except (msgspec.DecodeError, RecursionError):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            # Python joins strings that have no comma between them, as those of a printed array do.
-            if repr(literal := ast.literal_eval(cell)).replace(" ", "") == cell.replace(" ", ""):
-                items = literal
-    if isinstance(items, list):
-        return [name_of(item, "item") for item in items if not is_blank(item)]
-    if cell[1] in "'\"":
-        raise ValueError(f'{quote(cell)} is not a valid list; write it as ["tea", "milk"]')
-    return [cell]

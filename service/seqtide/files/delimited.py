@@ -39,7 +39,7 @@ def read_csv(data: bytes, layout: Layout) -> Rows:
             first_row(table["spills"]),
             f"there are more cells than the header's {len(header)}; quote any that holds {separator!r}",
         )
-    return text_rows(table, places)
+    return text_rows(table, header, layout, places)
 
 
 def _lines(data: bytes) -> io.TextIOWrapper:

@@ -54,7 +54,7 @@ def _read(frame: pl.LazyFrame, layout: Layout) -> Rows:
         leaves.update(_leaves(name, kind, pl.nth(position)))
     paths = list(leaves)
     wanted = (leaves[paths[position]] for position in find_columns(paths, layout))
-    return table_rows(frame.select(map(pl.Expr.alias, wanted, ROLES)).collect(), Places())
+    return table_rows(frame.select(map(pl.Expr.alias, wanted, ROLES)).collect(), paths, layout, Places())
 
 
 def _leaves(path: str, kind: object, column: pl.Expr) -> Iterator[tuple[str, pl.Expr]]:

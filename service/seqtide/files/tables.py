@@ -11,7 +11,8 @@ from seqtide.decoding.layout import Layout, match
 from seqtide.decoding.rejections import quote
 from seqtide.errors import InputError
 from seqtide.events import Events
-from seqtide.files.cells import BadRow, read_names, split_lists
+from seqtide.files.cells import BadRow, read_names
+from seqtide.files.lists import refuse_joined, split_lists
 from seqtide.files.rows import Places, Rows
 
 HEADER_ROWS = 100
@@ -74,19 +75,29 @@ def select_cells(cells: pl.LazyFrame, header: list[str], layout: Layout) -> list
     return [*map(pl.Expr.alias, wanted, ROLES), (empty | header_again).alias("blank")]
 
 
-def text_rows(table: pl.DataFrame, places: Places) -> Rows:
+def text_rows(table: pl.DataFrame, header: list[str], layout: Layout, places: Places) -> Rows:
     """Rows from the columns of `select_cells`."""
     table = table.with_columns(pl.when(~pl.col("blank")).then(pl.col(ROLES)))
-    return table_rows(table, places, blank=table["blank"].to_numpy())
+    return table_rows(table, header, layout, places, blank=table["blank"].to_numpy())
 
 
-def table_rows(table: pl.DataFrame, places: Places, blank: NDArray[np.bool_] | None = None) -> Rows:
+def table_rows(
+    table: pl.DataFrame,
+    header: list[str],
+    layout: Layout,
+    places: Places,
+    blank: NDArray[np.bool_] | None = None,
+) -> Rows:
     """Rows from the columns named by ROLES. Only a table of text cells has `blank`."""
     untyped = blank is not None
     items, owner = table["items"], None
     try:
         customer_names, customer = read_names(table["customer"], "customer", untyped=untyped)
-        items = split_lists(items) if items.dtype == pl.String else items
+        if items.dtype == pl.String:
+            plural_by_default = len(layout.items) > 1 and match(header, layout.items[0])
+            if plural_by_default and not layout.item_separator:
+                refuse_joined(items)
+            items = split_lists(items, layout.item_separator)
         if items.dtype in (pl.List, pl.Array):
             lists = items if items.dtype == pl.List else items.arr.to_list()
             owner = np.repeat(np.arange(len(table)), lists.list.len().fill_null(0).to_numpy())

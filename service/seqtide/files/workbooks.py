@@ -61,4 +61,4 @@ def _rows(name: str, cells: pl.DataFrame, above: int, header: list[str], layout:
     places = Places(f"sheet {name!r}, row", lambda rows: rows + above + 2)
     if (dateless := table["time"].str.starts_with("1899-12-3")).any():
         raise places.error(first_row(dateless), "the time has no date; put date and time in one column")
-    return text_rows(table, places)
+    return text_rows(table, header, layout, places)
