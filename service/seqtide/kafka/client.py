@@ -35,7 +35,7 @@ async def producer(cluster: Cluster) -> AsyncIterator[Any]:
     client = AIOKafkaProducer(
         **_connection(cluster),
         enable_idempotence=True,
-        compression_type="lz4",
+        compression_type="snappy",  # aiokafka's lz4 is the slow, high-compression kind.
         max_batch_size=256 * 1024,
         max_request_size=LARGEST_MESSAGE,
     )

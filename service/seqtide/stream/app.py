@@ -17,6 +17,7 @@ from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitio
 
 from seqtide.errors import InputError
 from seqtide.kafka import client, topics
+from seqtide.kafka.bare import BARE
 from seqtide.settings import Worker
 from seqtide.stream import checkpoints, metrics
 from seqtide.stream.context import Context, connect, log
@@ -81,7 +82,7 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
     settings, ingest_group = context.settings, f"{context.settings.name}.ingest"
     metrics.window_length.set(settings.window_length.total_seconds())
     async with (
-        join(context, ingest_group, settings.input, metadata_max_age_ms=2_000) as reader,
+        join(context, ingest_group, settings.input, metadata_max_age_ms=2_000, **BARE) as reader,
         join(
             context, checkpoints.group(settings), settings.journal,
             partition_assignment_strategy=[StickyPartitionAssignor], max_partition_fetch_bytes=4 * 2**20,
