@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,15 @@ from seqtide.units import moment, spell_duration
 from seqtide.window.horizon import Horizon
 
 
+class Snapshot(NamedTuple):
+    """A segment's horizon over `[start, end)`, which no later event or slide changes."""
+
+    segment: str | None
+    start: int
+    end: int
+    horizon: Horizon
+
+
 class Segment:
     def __init__(self, name: str | None, query: Query) -> None:
         self.name = name
@@ -22,9 +32,18 @@ class Segment:
         self._trend = Trend()
         self.late = 0
         self.expired = 0
+        self._covered: tuple[int, int] | None = None
+        self._snapshot: Snapshot | None = None
+
+    def snapshot(self) -> Snapshot | None:
+        """What the last tick was mined from, if there was one. Copied at most once a tick."""
+        if self._snapshot is None and self._covered:
+            self._snapshot = Snapshot(self.name, *self._covered, self.horizon.frozen())
+        return self._snapshot
 
     def tick(self, start: int, end: int, windowed: bool = True) -> Tick:
         """Mine the horizon as it stands."""
+        self._covered, self._snapshot = (start, end), None
         horizon, query = self.horizon, self.miner.query
         answer = self.miner.mine(horizon)
         patterns, exact_above = measure(answer, horizon.customer_count), answer.exact_above

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 from functools import reduce
 
 import numpy as np
@@ -70,6 +71,14 @@ class Horizon:
             self.windows[number] = close(batches)
             self._count(self.windows[number], +1)
         self.windows = dict(sorted(self.windows.items()))
+
+    def frozen(self) -> "Horizon":
+        """A copy to read, not to slide. It shares the windows, which never change, and cannot look up customers."""
+        frozen = copy(self)
+        frozen.windows, frozen.waiting, frozen.waiting_occurrences = dict(self.windows), {}, 0
+        frozen.customers, frozen.items = self.customers.frozen(), self.items.frozen()
+        frozen.items.ids = self.items.ids.copy()
+        return frozen
 
     def ts(self, itemset: Iterable[str]) -> set[tuple[str, int]]:
         """The (customer, transaction) pairs that hold `itemset`. A customer's first transaction here is 1."""

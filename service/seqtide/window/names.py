@@ -42,6 +42,12 @@ class Names:
         self._last_window[gone] = _UNUSED
         self._free += gone[::-1].tolist()
 
+    def frozen(self) -> "Names":
+        """A copy of `names` and `count` alone."""
+        frozen = Names()
+        frozen.names, frozen.count = self.names.copy(), self.count.copy()
+        return frozen
+
     def _add(self, names: NDArray[np.object_]) -> list[int]:
         if len(self._free) < len(names):
             size = len(self.names)
