@@ -313,3 +313,11 @@ def test_real_exports():
     table = pd.read_csv(path, sep=";", keep_default_na=False)
     times = pd.to_datetime(table["Complete Timestamp"], utc=True)
     assert found == list(zip(table["Case ID"], times, table.Activity, strict=True))
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Float64])
+def test_a_long_column_keeps_each_row_with_its_name(kind):
+    ids = pl.Series(np.random.default_rng(0).integers(50_000, size=450_000)).replace(0, None)
+    events = read(pl.DataFrame({"customer": ids.cast(kind), "time": T1, "item": 1}), Fields(), [].append)
+    assert len(events.customer_names) == ids.drop_nulls().n_unique()
+    assert (np.array(events.customer_names, int)[events.customer] == ids.drop_nulls().to_numpy()).all()

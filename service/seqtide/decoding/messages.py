@@ -28,7 +28,7 @@ class Parts(NamedTuple):
 
     customers: list[Any]
     times: list[Any]
-    items: list[list[Any]]
+    items: list[Sequence[Any]]
     rejections: list[Rejection]
 
 
@@ -87,7 +87,7 @@ class MessageReader:
         others = map(self._items[-1], records)
         lists = [other if items is None else items for items, other in zip(lists, others, strict=True)]
         odd.update(row for row, items in enumerate(lists) if items is None)
-        return [items if type(items) is list else [] if items is None else [items] for items in lists]
+        return [items if type(items) is list else () if items is None else (items,) for items in lists]
 
     def _examine(self, message: bytes | None) -> tuple[str, Any, list[str]]:
         if message is None:

@@ -1,20 +1,21 @@
 """Names in a column, and the habits of programs that save names as text."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from seqtide.decoding.names import intern, is_blank, name_of
+from seqtide.decoding.names import name_of
 from seqtide.decoding.rejections import BadEvent
 
 CHUNK = 20_000
 """How many rows are Python objects at one time."""
 NULL_MARKS = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N"]
 """What programs write for a missing number or time."""
+_PART_ROWS = 200_000
 _WHOLE = r"^-?(?:0|[1-9][0-9]*)(?:[.,]00?)?$"
 
 
@@ -36,6 +37,20 @@ def first_row(mask: pl.Series) -> int:
 
 def encode(column: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
     """The distinct values of `column`, and each row's position among them; -1 for null."""
+    if len(column) <= _PART_ROWS:
+        return _encode_part(column)
+    # A hash table that outgrows the processor's cache makes each row cost several times as much.
+    table = pl.DataFrame({"value": column, "part": column.hash() % (len(column) // _PART_ROWS + 1)})
+    found: list[pl.Series] = []
+    codes = np.empty(len(column), np.int32)
+    for part in table.with_row_index().partition_by("part", include_key=False):
+        distinct, inner = _encode_part(part["value"])
+        codes[part["index"].to_numpy()] = np.where(inner < 0, -1, inner + sum(map(len, found)))
+        found.append(distinct)
+    return pl.concat(found, rechunk=True), codes
+
+
+def _encode_part(column: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
     distinct = column.drop_nulls().unique(maintain_order=True)
     if column.dtype == pl.String:
         codes = column.cast(pl.Enum(distinct)).to_physical()
@@ -55,22 +70,26 @@ def read_names(column: pl.Series, role: str, *, untyped: bool) -> tuple[list[str
         column = column.cast(pl.String)
     elif column.dtype.is_decimal():
         column, untyped = column.cast(pl.String).str.replace(r"\.0+$", ""), False
-    distinct, codes = encode(column)
-    values = (_restore_numbers(distinct) if untyped else distinct).to_list()
-    named = [position for position, value in enumerate(values) if not is_blank(value)]
+    if column.dtype == pl.String:
+        column = column.replace("", None)
+    distinct, codes = encode(column.fill_nan(None) if column.dtype.is_float() else column)
+    if untyped and (numbers := _whole_numbers(distinct)) is not None:
+        distinct, merged = encode(numbers)
+        codes = np.where(codes < 0, -1, merged[codes])
     names: list[str] = []
     try:
-        names.extend(name_of(values[position], role) for position in named)
+        names.extend(map(name_of, distinct.to_list(), repeat(role)))
     except BadEvent as bad:
-        raise BadRow(int(np.argmax(codes == named[len(names)])), bad) from None
-    table = np.full(len(values) + 1, -1, np.int32)
-    names, table[named] = intern(names, len(names))
-    return names, table[codes]
+        raise BadRow(int(np.argmax(codes == len(names))), bad) from None
+    return names, codes
 
 
-def _restore_numbers(texts: pl.Series) -> pl.Series:
-    """Undo what saving does to a column of whole numbers with gaps: 17850.0 for 17850, NaN for a gap."""
+def _whole_numbers(texts: pl.Series) -> pl.Series | None:
+    """`texts` without what saving does to whole numbers with gaps: 17850.0 for 17850, NaN for a gap.
+
+    None if some text is neither a whole number nor a gap, or none is a number.
+    """
     numbers = texts.set(texts.is_in(NULL_MARKS), None)
     if numbers.null_count() < len(numbers) and numbers.str.contains(_WHOLE).all():
         return numbers.str.replace(r"[.,]0+$", "")
-    return texts
+    return None

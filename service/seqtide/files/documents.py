@@ -21,6 +21,7 @@ from seqtide.decoding.layout import Layout
 from seqtide.decoding.messages import MessageReader, Parts
 from seqtide.decoding.rejections import BadEvent, Reason
 from seqtide.errors import InputError
+from seqtide.events import Events
 from seqtide.files.cells import CHUNK, chunks
 from seqtide.files.rows import Places, Rows, concatenate
 from seqtide.files.tables import has_columns, missing_columns
@@ -100,15 +101,19 @@ def _parts(documents: list[object], layout: Layout) -> Parts:
 
 
 def _assemble(batches: Iterable[Parts], places: Places) -> Rows:
-    events, times = [], []
-    for number, parts in enumerate(batches):
-        for row, reason, message in parts.rejections:
-            if reason != Reason.MISSING_FIELD:
-                raise places.error(number * CHUNK + row, f"{message}; correct or remove it")
-        events.append(columns(parts, np.zeros(len(parts.times), np.int64)))
-        plain = set(map(type, parts.times)) <= {str, type(None)}
-        times.append(pl.Series(parts.times if plain else map(_time_text, parts.times), dtype=pl.String))
-    return Rows(concatenate(events), pl.concat(times), places) if events else Rows.empty()
+    times = [pl.Series(dtype=pl.String)]
+
+    def events() -> Iterator[Events]:
+        yield Rows.empty().events
+        for number, parts in enumerate(batches):
+            for row, reason, message in parts.rejections:
+                if reason != Reason.MISSING_FIELD:
+                    raise places.error(number * CHUNK + row, f"{message}; correct or remove it")
+            plain = set(map(type, parts.times)) <= {str, type(None)}
+            times.append(pl.Series(parts.times if plain else map(_time_text, parts.times), dtype=pl.String))
+            yield columns(parts, np.zeros(len(parts.times), np.int64))
+
+    return Rows(concatenate(events()), pl.concat(times), places)
 
 
 def _time_text(time: object) -> str:

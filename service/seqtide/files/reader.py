@@ -50,7 +50,7 @@ def read(source: Source, fields: Fields, report: Callable[[str], None]) -> Event
         raise InputError(f"no usable row in {notices[0]}")
     for notice in notices:
         report(notice)
-    return concatenate(parts)
+    return parts[0] if len(parts) == 1 else concatenate(parts)
 
 
 def _inputs(source: Any, layout: Layout, fields: Fields) -> Iterator[tuple[str, Callable[[], list[Rows]]]]:

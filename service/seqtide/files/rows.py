@@ -1,19 +1,17 @@
 """What every format is read into, and how its rows become events."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from seqtide.decoding.names import intern
 from seqtide.decoding.times import Times
 from seqtide.errors import InputError
 from seqtide.events import Events
-from seqtide.files.cells import BadRow
+from seqtide.files.cells import BadRow, encode
 from seqtide.files.timecolumn import is_timeless, read_times
 
 _SHOWN = 5
@@ -79,18 +77,20 @@ def usable_events(rows: Rows, times: Times) -> tuple[Events, list[str]]:
         raise rows.places.error(kept[bad.row], bad) from None
 
 
-def concatenate(parts: Sequence[Events]) -> Events:
-    if len(parts) == 1:
-        return parts[0]
-    customer_names, customer = _merge([(part.customer_names, part.customer) for part in parts])
-    item_names, item = _merge([(part.item_names, part.item) for part in parts])
-    time = np.concatenate([part.time for part in parts])
-    size = np.concatenate([part.size for part in parts])
-    return Events(customer_names, item_names, customer, time, size, item)
+def concatenate(parts: Iterable[Events]) -> Events:
+    """Some batches as one. Lets go of each batch's names at once, which are many Python objects."""
+    customers, items, times, sizes = [], [], [], []
+    for part in parts:
+        customers.append((pl.Series(part.customer_names, dtype=pl.String), part.customer))
+        items.append((pl.Series(part.item_names, dtype=pl.String), part.item))
+        times.append(part.time)
+        sizes.append(part.size)
+    (customer_names, customer), (item_names, item) = _merge(customers), _merge(items)
+    return Events(customer_names, item_names, customer, np.concatenate(times), np.concatenate(sizes), item)
 
 
-def _merge(columns: list[tuple[list[str], NDArray[np.int32]]]) -> tuple[list[str], NDArray[np.int32]]:
-    ends = np.cumsum([len(names) for names, _ in columns])
-    distinct, merged = intern(chain.from_iterable(names for names, _ in columns), ends[-1])
-    tables = np.split(merged, ends[:-1])
-    return distinct, np.concatenate([table[codes] for table, (_, codes) in zip(tables, columns, strict=True)])
+def _merge(columns: list[tuple[pl.Series, NDArray[np.int32]]]) -> tuple[list[str], NDArray[np.int32]]:
+    names, codes = zip(*columns, strict=True)
+    distinct, merged = encode(pl.concat(names))
+    tables = np.split(merged, np.cumsum(list(map(len, names)))[:-1])
+    return distinct.to_list(), np.concatenate(list(map(np.take, tables, codes)))
