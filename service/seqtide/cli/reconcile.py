@@ -1,0 +1,98 @@
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+import click
+from rich.text import Text
+
+from seqtide.cli.options import json_option, with_settings
+from seqtide.cli.running import run_until_stopped
+from seqtide.cli.terminal import announce_compiling, out, plain, say
+from seqtide.errors import SeqtideError, UncheckedError
+from seqtide.patterns import Pattern
+from seqtide.reconcile.report import Differences, Report
+from seqtide.settings import Reconcile
+from seqtide.units import iso
+
+_STYLES = {"match": "green", "mismatch": "bold red", "unchecked": "yellow"}
+_SHOWN = 20
+
+
+@click.command()
+@json_option
+@with_settings(Reconcile)
+def reconcile(as_json: bool, settings: Reconcile) -> None:
+    """Check published ticks against the input topic, with AprioriAll, and publish a report on each.
+
+    Give it the workers' field and time settings; the ticks tell it the rest. It exits with 0 if all ticks
+    match, 1 if one does not, and otherwise 3: some could not be checked, or there was none.
+
+    \b
+      seqtide reconcile
+      seqtide reconcile --tick 2026-03-01T10:20:00Z --json
+      seqtide reconcile --since 2026-03-01 --until 2026-03-02
+      seqtide reconcile --every 15m --segment-field shop --segment berlin
+    """
+    from contextlib import aclosing
+
+    from seqtide.reconcile.job import reports
+
+    outcomes, finished = Counter[str](), False
+
+    async def check() -> None:
+        nonlocal finished
+        async with aclosing(reports(settings)) as stream:
+            async for report in stream:
+                outcomes[report.outcome] += 1
+                _show(report, as_json)
+        finished = True
+
+    announce_compiling()
+    run_until_stopped(check())
+    if outcomes.total() > 1:
+        say(f"{outcomes.total():,} ticks: " + ", ".join(f"{outcomes[name]:,} {name}" for name in _STYLES))
+    if outcomes["mismatch"]:
+        sys.exit(SeqtideError.exit_code)
+    if not finished and settings.every is None:
+        raise UncheckedError("stopped before the check was done")
+    if not outcomes:
+        raise UncheckedError(_none_found(settings))
+    if outcomes["unchecked"]:
+        sys.exit(UncheckedError.exit_code)
+
+
+def _none_found(settings: Reconcile) -> str:
+    wanted = [f" of segment {settings.segment!r}"] * (settings.segment is not None)
+    if settings.tick:
+        wanted.append(f" that ends at {iso(settings.tick)}")
+    elif settings.since or settings.until:
+        wanted.append(" in that range")
+    fix = "`seqtide watch --from-start` lists those it has" if wanted else "check --name, or wait for one"
+    return f"{settings.patterns} has no tick{''.join(wanted)}; {fix}"
+
+
+def _show(report: Report, as_json: bool) -> None:
+    if as_json:
+        click.echo(report.to_json().encode())
+        return
+    found, detail = report.differences, report.reason or ""
+    if found and found.agrees:
+        detail = f"{found.customers.counted:,} customers, {found.transactions.counted:,} transactions"
+    words = filter(None, [report.segment, iso(report.end), detail])
+    outcome = f"{report.outcome:<11}", _STYLES[report.outcome]
+    out.print(Text.assemble(outcome, plain("  ".join(words))), soft_wrap=True)
+    faults = list(_faults(found)) if found else []
+    for line in faults[:_SHOWN]:
+        out.print("  " + plain(line), soft_wrap=True)
+    if len(faults) > _SHOWN:
+        out.print(f"  and {len(faults) - _SHOWN:,} more; --json lists them all")
+
+
+def _faults(found: Differences) -> Iterator[str]:
+    for missing in found.missing:
+        yield f"missing: {missing}, support {missing.support:,}"
+    for extra in found.extra:
+        yield f"extra: {Pattern(extra.steps, extra.support)}, {extra.reason}"
+    for wrong in found.miscounted:
+        pattern = Pattern(wrong.steps, wrong.support)
+        yield f"miscounted: {pattern}, published {wrong.support:,}, counted {wrong.counted:,}"
