@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from seqtide.decoding.names import name_of
 from seqtide.decoding.rejections import BadEvent
+from seqtide.errors import InputError
 
 CHUNK = 20_000
 """How many rows are Python objects at one time."""
 NULL_MARKS = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N"]
 """What programs write for a missing number or time."""
-_PART_ROWS = 200_000
+_PART_VALUES = 20_000
 _WHOLE = r"^-?(?:0|[1-9][0-9]*)(?:[.,]00?)?$"
 
 
@@ -37,10 +38,15 @@ def first_row(mask: pl.Series) -> int:
 
 def encode(column: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
     """The distinct values of `column`, and each row's position among them; -1 for null."""
-    if len(column) <= _PART_ROWS:
+    parts = (
+        column.to_frame().select(pl.first().approx_n_unique()).item() // _PART_VALUES + 1
+        if len(column) > _PART_VALUES
+        else 1
+    )
+    if parts == 1:
         return _encode_part(column)
     # A hash table that outgrows the processor's cache makes each row cost several times as much.
-    table = pl.DataFrame({"value": column, "part": column.hash() % (len(column) // _PART_ROWS + 1)})
+    table = pl.DataFrame({"value": column, "part": column.hash() % parts})
     found: list[pl.Series] = []
     codes = np.empty(len(column), np.int32)
     for part in table.with_row_index().partition_by("part", include_key=False):
@@ -64,10 +70,13 @@ def read_names(column: pl.Series, role: str, *, untyped: bool) -> tuple[list[str
 
     `untyped` says that the format keeps numbers as text.
     """
-    if column.dtype.is_nested() or column.dtype == pl.Object:
-        raise BadRow(0, f"the {role} is a {column.dtype.base_type()}, not text or a whole number")
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
+        raise BadRow(0, f"the {role} is of type {column.dtype.base_type()}, not text or a whole number")
     if not column.dtype.is_numeric() and column.dtype != pl.Boolean:
-        column = column.cast(pl.String)
+        try:
+            column = column.cast(pl.String)
+        except pl.exceptions.ComputeError:
+            raise InputError(f"the {role} column holds bytes that are not UTF-8; cast it to text") from None
     elif column.dtype.is_decimal():
         column, untyped = column.cast(pl.String).str.replace(r"\.0+$", ""), False
     if column.dtype == pl.String:

@@ -59,6 +59,7 @@ def _parse(body: bytes, separator: str, header: list[str], layout: Layout) -> pl
         has_header=False,
         separator=separator,
         schema={str(position): pl.String for position in range(len(header) + 1)},
+        extra_columns="ignore",
         missing_columns="insert",
         truncate_ragged_lines=True,
         raise_if_empty=False,

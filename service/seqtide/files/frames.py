@@ -21,13 +21,14 @@ Frame: TypeAlias = ArrowStream | pl.LazyFrame
 
 
 def is_frame(source: object) -> bool:
-    return isinstance(source, pl.LazyFrame) or hasattr(source, "__arrow_c_stream__")
+    is_column = hasattr(source, "dtype")
+    return isinstance(source, pl.LazyFrame) or (hasattr(source, "__arrow_c_stream__") and not is_column)
 
 
 def read_parquet(data: bytes, layout: Layout) -> Rows:
     try:
         return _read(pl.scan_parquet(data), layout)
-    except (pl.exceptions.ComputeError, OSError):
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError("this is not a readable Parquet file; write or copy it again") from None
 
 
@@ -40,6 +41,8 @@ def read_frame(frame: Any, layout: Layout) -> Rows:
 
 def _read_pandas(frame: Any, layout: Layout) -> Rows:
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+    if not frame.columns.is_unique:
+        find_columns(list(map(str, frame.columns)), layout)
     try:
         table = pl.from_pandas(frame)
     except (ImportError, TypeError, ValueError, NotImplementedError, OverflowError):

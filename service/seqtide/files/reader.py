@@ -5,7 +5,7 @@ import re
 import sys
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, islice
 from os import PathLike, fspath
@@ -60,7 +60,7 @@ def _inputs(source: Any, layout: Layout, fields: Fields) -> Iterator[tuple[str, 
         return
     if isinstance(source, str | PathLike):
         source = [source]
-    if not isinstance(source, Iterable):
+    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
         raise InputError(f"cannot read a {type(source).__name__}; give a path, a data frame or events")
     rest = iter(source)
     first = list(islice(rest, 1))

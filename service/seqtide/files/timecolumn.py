@@ -22,7 +22,7 @@ def read_times(column: pl.Series, times: Times) -> NDArray[np.int64]:
     """The time of each row of a column that has no gaps. Raises BadRow."""
     if column.dtype in (pl.Datetime, pl.Date):
         return _read_datetimes(column, times)
-    if times.format and not column.dtype.is_nested():
+    if times.format and (column.dtype == pl.String or column.dtype.is_numeric()):
         return _read_distinct(column, times)
     if column.dtype == pl.String:
         column = _numbers(column) if column.str.contains(f"^{NUMBER}$").all() else as_iso(column)
