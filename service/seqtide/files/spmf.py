@@ -37,17 +37,13 @@ def read_spmf(data: bytes) -> Rows:
     tokens = np.fromstring(closed.str.join(" ").item(), np.int64, sep=" ")
 
     ends = np.flatnonzero(tokens < 0)
-    size = np.diff(ends, prepend=-1) - 1
-    last = tokens[ends] == _END_OF_SEQUENCE
-    customer = (np.cumsum(last) - last)[size > 0]
-    position = np.arange(len(customer)) - np.searchsorted(customer, np.arange(len(lines)))[customer] + 1
+    size = (np.diff(ends, prepend=-1) - 1).astype(np.int32)
+    last, filled = tokens[ends] == _END_OF_SEQUENCE, size > 0
+    steps = np.diff(np.cumsum(filled, dtype=np.int32)[last], prepend=0)
+    customer = np.repeat(np.arange(len(lines), dtype=np.int32), steps)
+    time = np.arange(1, len(customer) + 1)
+    time -= np.repeat(np.cumsum(steps) - steps, steps)
+    time *= SECOND
     item_names, item = read_names(pl.Series(tokens[tokens >= 0]), "item", untyped=False)
-    events = Events(
-        (numbers + 1).cast(pl.String).to_list(),
-        item_names,
-        customer.astype(np.int32),
-        position * SECOND,
-        size[size > 0].astype(np.int32),
-        item,
-    )
+    events = Events((numbers + 1).cast(pl.String).to_list(), item_names, customer, time, size[filled], item)
     return Rows(events, pl.Series(events.time).cast(pl.Datetime("us", "UTC")), Places())
