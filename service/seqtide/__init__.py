@@ -10,9 +10,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from seqtide.api import InputError, Pattern, SeqtideError, Stream, Tick, mine, sequences
+    from seqtide.api import (
+        Explanation,
+        InputError,
+        Pattern,
+        SeqtideError,
+        Stream,
+        Tick,
+        explain,
+        mine,
+        sequences,
+    )
 
-__all__ = ["InputError", "Pattern", "SeqtideError", "Stream", "Tick", "mine", "sequences"]
+__all__ = [
+    "Explanation",
+    "InputError",
+    "Pattern",
+    "SeqtideError",
+    "Stream",
+    "Tick",
+    "explain",
+    "mine",
+    "sequences",
+]
 
 
 def __getattr__(name: str) -> Any:

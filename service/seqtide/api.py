@@ -7,6 +7,9 @@ from datetime import datetime, timedelta
 from typing import Any, overload
 
 from seqtide.errors import InputError, SeqtideError
+from seqtide.events import Events
+from seqtide.explaining.answers import explain_events
+from seqtide.explaining.question import Explanation, FileQuestion
 from seqtide.files import Source, read
 from seqtide.patterns import Pattern, Tick
 from seqtide.settings import Apriori, Fields, Mining, Query, Timing
@@ -15,7 +18,20 @@ from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND, iso, micros, moment
 from seqtide.window.horizon import Horizon
 
-__all__ = ["InputError", "Pattern", "SeqtideError", "Stream", "Tick", "mine", "sequences", "ticks"]
+__all__ = [
+    "Explanation",
+    "InputError",
+    "Pattern",
+    "SeqtideError",
+    "Stream",
+    "Tick",
+    "explain",
+    "mine",
+    "sequences",
+    "ticks",
+]
+
+Steps = Pattern | str | Iterable[str | int | Iterable[str | int]]
 
 
 @overload
@@ -31,18 +47,17 @@ def mine(source: Source, **settings: Any) -> Tick | list[Tick]:
     Raises InputError for bad input or settings, and warns of rows that it skips.
     """
     loaded = Mining.load({name: value for name, value in settings.items() if value is not None})
-    found = list(ticks(source, loaded, _warn))
+    found = list(ticks(read(source, loaded, _warn), loaded, _warn))
     return found if loaded.model_fields_set & {"window_length", "segment_field"} else found[0]
 
 
 def ticks(
-    source: Source,
+    events: Events,
     settings: Mining,
     report: Callable[[str], None],
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Tick]:
     """What `mine` returns, one tick at a time."""
-    events = read(source, settings, report)
     if "window_length" not in settings.model_fields_set:
         if settings.model_fields_set & {"window_count", "window_origin"}:
             report("No window length is given, so this is one answer for all events.")
@@ -53,6 +68,26 @@ def ticks(
     for tick in ticker.replay(events):
         progress(micros(tick.end) - first, last - first)
         yield tick
+
+
+@overload
+def explain(source: Source, steps: Steps, *, segment_field: str, **settings: Any) -> list[Explanation]: ...
+@overload
+def explain(source: Source, steps: Steps, **settings: Any) -> Explanation: ...
+def explain(source: Source, steps: Steps, **settings: Any) -> Explanation | list[Explanation]:
+    """The funnel, TS and TC, step times and sample customers of any steps, and what comes next.
+
+    Returns a list if `segment_field` is given. The settings are the options of `seqtide explain`.
+
+    >>> events = [("ann", 1, "tea"), ("ann", 9, "milk"), ("ann", 12, "jam"), ("bob", 2, "tea")]
+    >>> found = explain(events, "tea -> milk")
+    >>> found.funnel, found.median_seconds, found.next[0].item
+    ([2, 1], [8.0], 'jam')
+    """
+    given = {name: value for name, value in settings.items() if value is not None}
+    question = FileQuestion.load(given | {"steps": steps.steps if isinstance(steps, Pattern) else steps})
+    found = list(explain_events(read(source, question, _warn), question))
+    return found if question.segment_field else found[0]
 
 
 def sequences(source: Source, *, min_support: int | float | str, **settings: Any) -> list[Pattern]:

@@ -8,19 +8,19 @@ from seqtide.settings import Worker
 from seqtide.stream import app
 from seqtide.stream.context import log
 from seqtide.ticker.warmup import warm_up
-from seqtide.web.server import Probes, bind, serve
+from seqtide.web.server import Server, bind
 
 
 async def work(settings: Worker) -> None:
     """Run until cancelled, then finish the batches in hand. Raises the error that stops an agent."""
-    probes = Probes()
     with bind(settings) as listener:
-        url = settings.url or _url(*listener.getsockname()[:2])
-        async with serve(listener, probes), app.prepare(settings) as context:
+        server, url = Server(settings, listener), settings.url or _url(*listener.getsockname()[:2])
+        async with server.serving(), app.prepare(settings) as context, server.feed.following(settings):
             await asyncio.to_thread(warm_up)
-            async with app.run(context, url) as probes.running:
+            async with app.run(context, url) as running:
+                server.attach(running)
                 log.info("reading %s, publishing to %s, serving %s", settings.input, settings.patterns, url)
-                await asyncio.shield(probes.running.failure)
+                await asyncio.shield(running.failure)
 
 
 def _url(host: str, port: int) -> str:

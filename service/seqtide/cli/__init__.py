@@ -15,7 +15,9 @@ COMMANDS = {
     "send": "Send files to the input topic, in time order.",
     "watch": "Print ticks from the pattern topic.",
     "mine": "Mine files, with no Kafka.",
+    "explain": "Show a pattern's funnel, step times, sample customers and what comes next.",
     "apriori": "Find maximal sequences with AprioriAll, AprioriSome or DynamicSome.",
+    "reconcile": "Check published ticks against the input topic, with AprioriAll.",
     "simulate": "Send the demo's simulated shoppers to the input topic.",
     "compile": "Compile the kernels now, so that no later command waits for it.",
 }

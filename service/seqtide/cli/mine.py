@@ -13,8 +13,11 @@ from seqtide.settings import Mining
 @click.option(
     "--output", "-o", type=Path, metavar="PATH", help="Write the ticks to a .csv, .parquet or .jsonl file."
 )
+@click.option("--report", type=Path, metavar="PATH", help="Write the ticks as one self-contained .html page.")
 @with_settings(Mining)
-def mine(files: tuple[str, ...], as_json: bool, output: Path | None, settings: Mining) -> None:
+def mine(
+    files: tuple[str, ...], as_json: bool, output: Path | None, report: Path | None, settings: Mining
+) -> None:
     """Mine files, with no Kafka. - is standard input.
 
     With --window-length it prints the ticks that a worker would publish; without, one answer for all events.
@@ -23,16 +26,28 @@ def mine(files: tuple[str, ...], as_json: bool, output: Path | None, settings: M
       seqtide mine orders.csv --top 10
       seqtide mine orders.parquet --window-length 7d --window-count 13 --json
       seqtide mine clicks.jsonl.gz --ends-with checkout --max-gap 30m
+      seqtide mine orders.csv --report patterns.html
     """
     from seqtide.api import ticks
+    from seqtide.files import read
 
+    page = None
+    if report:
+        from seqtide.web.report import Report
+
+        page = Report(report, ", ".join(Path(file).name for file in files))
+    printing = not output and (as_json or not report)
     announce_compiling()
-    with progress("mining", beside_output=not output) as update:
-        found = ticks(list(files), settings, say, update)
+    with progress("mining", beside_output=printing) as update:
+        events = read(list(files), settings, say)
+        found = ticks(events, settings, say, update)
+        found = page.keep(found) if page else found
         if output:
             from seqtide.files.output import write_ticks
 
             write_ticks(found, output)
-        else:
-            for tick in found:
+        for tick in found:
+            if printing:
                 show(tick, as_json)
+        if page:
+            page.write(events, say)

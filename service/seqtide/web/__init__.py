@@ -1,1 +1,5 @@
-"""A worker's HTTP server."""
+"""A worker's HTTP server, and the page that it serves and that `seqtide mine --report` writes.
+
+`server` puts `guard` before the `endpoints`. They answer from `feed` (what the topics hold), `horizons`
+(what a miner holds) and `status`.
+"""

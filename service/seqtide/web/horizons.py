@@ -1,0 +1,91 @@
+"""Gets a question to the miner that holds its segment, and answers it without holding up a tick."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from seqtide.stream import checkpoints
+from seqtide.stream.app import Running
+from seqtide.stream.blocks import journal_partition
+from seqtide.stream.replay import Replay
+from seqtide.ticker.segment import Snapshot
+from seqtide.web.errors import Refusal
+from seqtide.web.shared import Shared
+
+MAX_QUESTIONS = 8
+"""One is worked on, and the others wait."""
+_FORWARDED = "Seqtide-Forwarded"
+_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=3)
+_MOVING = "the horizon is being loaded, or is moving between workers; try again shortly"
+
+
+class Horizons:
+    def __init__(self, running: Running, credentials: dict[str, str]) -> None:
+        context = running.context
+        self._miner, self._partitions = running.miner, context.journal_partitions
+        self._headers = credentials | {_FORWARDED: "1"}
+        self._notes = Shared(lambda: checkpoints.notes(context, list(range(self._partitions))), 1)
+        self._thread = ThreadPoolExecutor(1, "questions")
+        self._questions = 0
+
+    def here(self, segment: str | None) -> bool:
+        return self._partition(segment) in self._miner.holdings
+
+    def replay(self, segment: str | None) -> Replay:
+        """The miner of `segment`. Raises Refusal unless it is here, and whole."""
+        holding = self._miner.holdings.get(self._partition(segment))
+        if not holding or holding.replay.recovering:
+            raise Refusal(503, _MOVING)
+        return holding.replay
+
+    async def ask(self, segment: str | None, work: Callable[[Snapshot], str]) -> str:
+        """Run `work` on the last tick's horizon. The miner's thread only hands over the snapshot."""
+        replay = self.replay(segment)
+        if self._questions >= MAX_QUESTIONS:
+            raise Refusal(429, f"{MAX_QUESTIONS} questions are under way; try again shortly")
+
+        def take() -> Snapshot | None:
+            found = replay.ticker.segments.get(segment)
+            return found.snapshot() if found else None
+
+        self._questions += 1
+        try:
+            snapshot = await self._miner.compute(take)
+            if snapshot is None:
+                raise Refusal(404, "no closed window holds an event here; see /api/segments and /api/status")
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, snapshot)
+        finally:
+            self._questions -= 1
+
+    async def forward(self, request: web.Request, segment: str | None) -> web.Response:
+        """The answer of the worker that holds `segment`. A request is forwarded once at most."""
+        note = (
+            None if _FORWARDED in request.headers else (await self._notes.get()).get(self._partition(segment))
+        )
+        if note is None:
+            raise Refusal(503, _MOVING)
+        try:
+            url = URL(note.owner.rstrip("/") + request.rel_url.raw_path_qs, encoded=True)
+            async with (
+                aiohttp.ClientSession(headers=self._headers, timeout=_TIMEOUT) as session,
+                session.get(url, allow_redirects=False) as answer,
+            ):
+                if answer.status in (401, 403) or answer.content_type != "application/json":
+                    raise Refusal(
+                        502,
+                        f"{note.owner} holds this horizon but refused; give all workers one SEQTIDE_TOKEN",
+                    )
+                return web.Response(
+                    status=answer.status, body=await answer.read(), content_type="application/json"
+                )
+        except (aiohttp.ClientError, TimeoutError, ValueError):
+            raise Refusal(
+                503, f"{note.owner} holds this horizon but did not answer; try again, or check its --url"
+            ) from None
+
+    def _partition(self, segment: str | None) -> int:
+        return 0 if segment is None else journal_partition(segment, self._partitions)
