@@ -1,11 +1,8 @@
 import json
-from dataclasses import replace
 
-import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from apriori.brute import events_of
 from seqtide.cli import seqtide
 from seqtide.errors import InputError
 
@@ -52,10 +49,9 @@ def test_bad_settings_are_refused(run, flags):
     assert isinstance(run(flags).exception, InputError)
 
 
-def test_each_segment_gets_its_own_answer(run, monkeypatch):
-    events = events_of([("ann", 1, ["tea"]), ("ann", 2, ["jam"])])
-    events = replace(events, segment_names=["south", "north"], segment=np.array([0, 1], np.int32))
-    monkeypatch.setattr("seqtide.cli.apriori.read", lambda *_, report: events)
+def test_each_segment_gets_its_own_answer(run, tmp_path):
+    (tmp_path / "monday.csv").write_text("customer,time,item,shop\nann,2026-03-02,tea,south\n")
+    (tmp_path / "tuesday.csv").write_text("customer,time,item,shop\nann,2026-03-03,jam,north\n")
     assert list(map(json.loads, run("--min-support 1 --segment-field shop --json").stdout.splitlines())) == [
         {"segment": "north", "patterns": [{"steps": [["jam"]], "support": 1}]},
         {"segment": "south", "patterns": [{"steps": [["tea"]], "support": 1}]},

@@ -72,4 +72,5 @@ def columns(parts: Parts, time: NDArray[np.int64]) -> Events:
     size = np.fromiter(map(len, parts.items), np.int32, len(time))
     customer_names, customer = intern(parts.customers, len(time))
     item_names, item = intern(chain.from_iterable(parts.items), int(size.sum()))
-    return Events(customer_names, item_names, customer, time, size, item)
+    segment_names, segment = ([], None) if parts.segments is None else intern(parts.segments, len(time))
+    return Events(customer_names, item_names, customer, time, size, item, segment_names, segment)

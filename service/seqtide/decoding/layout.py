@@ -1,10 +1,10 @@
-"""Finding an event's customer, time and items in a document of any shape."""
+"""Finding an event's customer, time, items and segment in a document of any shape."""
 
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any
 
-from seqtide.decoding.limits import MAX_ITEMS
+from seqtide.decoding.limits import MAX_ITEMS, MAX_SEGMENT_LENGTH
 from seqtide.decoding.names import is_blank, name_of
 from seqtide.decoding.rejections import BadEvent, Reason, quote
 from seqtide.errors import InputError
@@ -44,17 +44,28 @@ class Layout:
 
     def __init__(self, fields: Fields) -> None:
         self.customer, self.time = fields.customer_field, fields.time_field
+        self.segment = fields.segment_field
         self.item_separator = fields.item_separator
         usual = [path for path in ("items", "item") if not _overlap([path, self.customer, self.time])]
         self.items = [fields.items_field] if fields.items_field else usual
         if not self.items or _overlap([self.customer, self.time, *self.items]):
             raise InputError("--customer-field, --time-field and --items-field must name different fields")
+        self.roles = {"customer": [self.customer], "time": [self.time], "items": self.items}
+        """The paths at which each part may stand, by the name that its setting starts with."""
+        if self.segment is not None:
+            if _overlap([self.customer, self.time, *self.items, self.segment]):
+                raise InputError("--segment-field must name a field other than the customer, time or items")
+            self.roles["segment"] = [self.segment]
 
-    def parts(self, document: object) -> tuple[str, Any, list[str]]:
-        """The customer, the time (unread; None if absent) and the items. Raises BadEvent."""
+    def parts(self, document: object) -> tuple[str, Any, list[str], str | None]:
+        """The customer, the time (unread; None if absent), the items and the segment. Raises BadEvent."""
         if not isinstance(document, Mapping):
             raise BadEvent(Reason.WRONG_TYPE, f"an event is an object, and {quote(document)} is not")
         customer = name_of(_required(document, [self.customer], "--customer-field"), "customer")
+        segment = None
+        if self.segment is not None:
+            value = _required(document, [self.segment], "--segment-field")
+            segment = name_of(value, "segment", MAX_SEGMENT_LENGTH)
         items = _required(document, self.items, "--items-field")
         if not isinstance(items, list):
             items = [items]
@@ -64,7 +75,7 @@ class Layout:
             )
         if len(items) > 1 and any(map(is_blank, items)):
             raise BadEvent(Reason.WRONG_TYPE, "one of the items is null or empty")
-        return customer, find(document, self.time), [name_of(item, "item") for item in items]
+        return customer, find(document, self.time), [name_of(item, "item") for item in items], segment
 
 
 def _required(document: Mapping[str, object], paths: list[str], setting: str) -> object:

@@ -7,6 +7,7 @@ from seqtide.decoding.rejections import BadEvent, Reason
 MAX_MESSAGE_BYTES = 512 * 1024
 MAX_ITEMS = 10_000
 MAX_NAME_LENGTH = 4_096
+MAX_SEGMENT_LENGTH = 200
 MAX_DEPTH = 256
 
 SMALL_BYTES = 2 * MAX_DEPTH

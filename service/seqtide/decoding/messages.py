@@ -14,7 +14,7 @@ import msgspec
 from seqtide.decoding import limits
 from seqtide.decoding.layout import Layout, fold
 from seqtide.decoding.limits import MAX_ITEMS, MAX_MESSAGE_BYTES, SMALL_BYTES
-from seqtide.decoding.names import Name
+from seqtide.decoding.names import Name, SegmentName
 from seqtide.decoding.rejections import BadEvent, Reason, Rejection
 from seqtide.settings import Fields
 
@@ -29,18 +29,28 @@ class Parts(NamedTuple):
     customers: list[Any]
     times: list[Any]
     items: list[Sequence[Any]]
+    segments: list[Any] | None
     rejections: list[Rejection]
+
+    def fill(self, row: int, document: object, layout: Layout) -> None:
+        """Put the parts of `document` at `row`. Raises BadEvent, and then changes nothing."""
+        self.customers[row], self.times[row], self.items[row], segment = layout.parts(document)
+        if self.segments is not None:
+            self.segments[row] = segment
 
 
 class MessageReader:
     def __init__(self, fields: Fields) -> None:
         self.layout = layout = Layout(fields)
         shape = {layout.customer: Name, layout.time: _Time} | dict.fromkeys(layout.items, _Items)
+        if layout.segment is not None:
+            shape[layout.segment] = SegmentName
         struct, attributes = _struct(shape)
         self._parse = msgspec.json.Decoder(struct).decode
         self._customer = attrgetter(attributes[layout.customer])
         self._time = attrgetter(attributes[layout.time])
         self._items = [attrgetter(attributes[path]) for path in layout.items]
+        self._segment = None if layout.segment is None else attrgetter(attributes[layout.segment])
         self._filler = self._parse(msgspec.json.encode(_example(struct)))
         word = fold(layout.time).rpartition(".")[2].rpartition(" ")[2]
         self._time_word = word.encode() if word.isascii() else b""
@@ -48,15 +58,20 @@ class MessageReader:
     def read(self, messages: Sequence[Any]) -> Parts:
         """The parts of each message, which is bytes or None. Never raises."""
         records, odd = self._parse_all(messages)
-        parts = Parts(list(map(self._customer, records)), list(map(self._time, records)), [], [])
-        parts.items.extend(self._item_lists(records, odd))
+        parts = Parts(
+            list(map(self._customer, records)),
+            list(map(self._time, records)),
+            self._item_lists(records, odd),
+            None if self._segment is None else list(map(self._segment, records)),
+            [],
+        )
         if not all(parts.times):
             # The time may stand under a key of another case, which the Struct passed over.
             absent = {row for row, time in enumerate(parts.times) if time is None} - odd
             odd.update(row for row in absent if self._time_word in messages[row].lower())
         for row in sorted(odd):
             try:
-                parts.customers[row], parts.times[row], parts.items[row] = self._examine(messages[row])
+                parts.fill(row, _document(messages[row]), self.layout)
             except BadEvent as bad:
                 parts.rejections.append(bad.at(row))
         return parts
@@ -89,19 +104,19 @@ class MessageReader:
         odd.update(row for row, items in enumerate(lists) if items is None)
         return [items if type(items) is list else () if items is None else (items,) for items in lists]
 
-    def _examine(self, message: bytes | None) -> tuple[str, Any, list[str]]:
-        if message is None:
-            raise BadEvent(Reason.TOMBSTONE, "the record has no value")
-        if len(message) > MAX_MESSAGE_BYTES:
-            raise BadEvent(
-                Reason.TOO_LARGE,
-                f"the message has {len(message):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}",
-            )
-        try:
-            document = limits.parse(message.removeprefix(BOM_UTF8))
-        except ValueError as error:
-            raise _unreadable(message, error) from None
-        return self.layout.parts(document)
+
+def _document(message: bytes | None) -> object:
+    if message is None:
+        raise BadEvent(Reason.TOMBSTONE, "the record has no value")
+    if len(message) > MAX_MESSAGE_BYTES:
+        raise BadEvent(
+            Reason.TOO_LARGE,
+            f"the message has {len(message):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}",
+        )
+    try:
+        return limits.parse(message.removeprefix(BOM_UTF8))
+    except ValueError as error:
+        raise _unreadable(message, error) from None
 
 
 def _within_limits(message: bytes | None) -> bytes:
@@ -129,7 +144,8 @@ def _struct(shape: dict[str, Any]) -> tuple[type[msgspec.Struct], dict[str, str]
     attributes: dict[str, str] = {}
     for attribute, key in keys.items():
         if key in shape:
-            fields.append((attribute, shape[key]) if shape[key] is Name else (attribute, shape[key], None))
+            required = shape[key] in (Name, SegmentName)
+            fields.append((attribute, shape[key]) if required else (attribute, shape[key], None))
             attributes[key] = attribute
         else:
             prefix = key + "."
@@ -143,7 +159,7 @@ def _struct(shape: dict[str, Any]) -> tuple[type[msgspec.Struct], dict[str, str]
 
 def _example(struct: type[msgspec.Struct]) -> dict[str, object]:
     """A document that fits `struct`."""
-    leaves: dict[object, object] = {Name: "?", _Items: [], _Time: None}
+    leaves: dict[object, object] = {Name: "?", SegmentName: "?", _Items: [], _Time: None}
     return {
         field.encode_name: leaves[field.type] if field.type in leaves else _example(field.type)
         for field in msgspec.structs.fields(struct)

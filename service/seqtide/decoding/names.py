@@ -1,4 +1,4 @@
-"""Customers and items are named by text or whole numbers: 7, 7.0 and "7" are one name, "007" is another."""
+"""Names of customers, items and segments: 7, 7.0 and "7" are one name, and "007" is another."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,18 +9,19 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.decoding.limits import MAX_NAME_LENGTH
+from seqtide.decoding.limits import MAX_NAME_LENGTH, MAX_SEGMENT_LENGTH
 from seqtide.decoding.rejections import BadEvent, Reason, quote
 
 EXACT_FLOAT = 2**53 - 1
 """Past this size a float stands for several whole numbers."""
 
-Name = (
-    Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
-    | Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+_Number = (
+    Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
     | Annotated[float, msgspec.Meta(ge=-EXACT_FLOAT, le=EXACT_FLOAT, multiple_of=1)]
 )
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | _Number
 """The common values that `name_of` accepts, in the form in which msgspec checks them while it parses."""
+SegmentName = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_SEGMENT_LENGTH)] | _Number
 
 
 def is_blank(value: object) -> bool:
@@ -28,7 +29,7 @@ def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str | float) and (value == "" or value != value))
 
 
-def name_of(value: object, role: str) -> str:
+def name_of(value: object, role: str, longest: int = MAX_NAME_LENGTH) -> str:
     """The name that `value` stands for. Raises BadEvent, calling it the `role`, if there is none."""
     if is_blank(value):
         raise BadEvent(Reason.MISSING_FIELD, f"the {role} is empty")
@@ -36,8 +37,8 @@ def name_of(value: object, role: str) -> str:
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise BadEvent(Reason.WRONG_TYPE, f"the {role} {quote(value)} is not text or an exact whole number")
-    if len(name := str(value)) > MAX_NAME_LENGTH:
-        raise BadEvent(Reason.TOO_LARGE, f"the {role} {quote(name)} is over {MAX_NAME_LENGTH:,} characters")
+    if len(name := str(value)) > longest:
+        raise BadEvent(Reason.TOO_LARGE, f"the {role} {quote(name)} is over {longest:,} characters")
     return name
 
 

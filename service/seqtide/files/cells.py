@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from seqtide.decoding.limits import MAX_NAME_LENGTH
 from seqtide.decoding.names import name_of
 from seqtide.decoding.rejections import BadEvent
 from seqtide.errors import InputError
@@ -65,7 +66,9 @@ def _encode_part(column: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
     return distinct, codes.cast(pl.Int32).fill_null(-1).to_numpy()
 
 
-def read_names(column: pl.Series, role: str, *, untyped: bool) -> tuple[list[str], NDArray[np.int32]]:
+def read_names(
+    column: pl.Series, role: str, *, untyped: bool, longest: int = MAX_NAME_LENGTH
+) -> tuple[list[str], NDArray[np.int32]]:
     """The names in `column`, and each row's position among them; -1 for none. Raises BadRow.
 
     `untyped` says that the format keeps numbers as text.
@@ -87,7 +90,7 @@ def read_names(column: pl.Series, role: str, *, untyped: bool) -> tuple[list[str
         codes = np.where(codes < 0, -1, merged[codes])
     names: list[str] = []
     try:
-        names.extend(map(name_of, distinct.to_list(), repeat(role)))
+        names.extend(map(name_of, distinct.to_list(), repeat(role), repeat(longest)))
     except BadEvent as bad:
         raise BadRow(int(np.argmax(codes == len(names))), bad) from None
     return names, codes

@@ -21,9 +21,9 @@ from seqtide.decoding.layout import Layout
 from seqtide.decoding.messages import MessageReader, Parts
 from seqtide.decoding.rejections import BadEvent, Reason
 from seqtide.errors import InputError
-from seqtide.events import Events
+from seqtide.events import Events, concatenate
 from seqtide.files.cells import CHUNK, chunks
-from seqtide.files.rows import Places, Rows, concatenate
+from seqtide.files.rows import Places, Rows
 from seqtide.files.tables import has_columns, missing_columns
 from seqtide.files.timecolumn import is_timeless
 from seqtide.settings import Fields
@@ -60,7 +60,7 @@ def read_json(data: bytes, fields: Fields) -> Rows:
 
 
 def read_objects(events: Iterable[object], layout: Layout) -> Rows:
-    """Rows from mappings and (customer, time, items) tuples."""
+    """Rows from mappings, and from tuples in the order of `layout.roles`."""
     rest = (_document(event, layout) for event in events)
     first = list(islice(rest, 1))
     rows = _assemble((_parts(chunk, layout) for chunk in chunks(chain(first, rest))), Places("event"))
@@ -70,8 +70,8 @@ def read_objects(events: Iterable[object], layout: Layout) -> Rows:
 
 
 def _document(event: object, layout: Layout) -> object:
-    if isinstance(event, tuple | list) and len(event) == 3:
-        event = dict(zip((layout.customer, layout.time, layout.items[0]), event, strict=True))
+    if isinstance(event, tuple | list) and len(event) == len(layout.roles):
+        event = {paths[0]: part for paths, part in zip(layout.roles.values(), event, strict=True)}
     return _plain(event)
 
 
@@ -91,29 +91,35 @@ def _plain(value: Any) -> object:
 
 
 def _parts(documents: list[object], layout: Layout) -> Parts:
-    parts = Parts(["?"] * len(documents), [None] * len(documents), [[]] * len(documents), [])
+    total = len(documents)
+    segments = None if layout.segment is None else ["?"] * total
+    parts = Parts(["?"] * total, [None] * total, [[]] * total, segments, [])
     for row, document in enumerate(documents):
         try:
-            parts.customers[row], parts.times[row], parts.items[row] = layout.parts(document)
+            if isinstance(document, list):
+                raise BadEvent(Reason.WRONG_TYPE, _misfit(len(document), layout))
+            parts.fill(row, document, layout)
         except BadEvent as bad:
             parts.rejections.append(bad.at(row))
     return parts
 
 
+def _misfit(length: int, layout: Layout) -> str:
+    unless = " unless a segment field is set" * (layout.segment is None and length == 4)
+    return f"a tuple of {length} is not an event, which is ({', '.join(layout.roles)}){unless}"
+
+
 def _assemble(batches: Iterable[Parts], places: Places) -> Rows:
-    times = [pl.Series(dtype=pl.String)]
-
-    def events() -> Iterator[Events]:
-        yield Rows.empty().events
-        for number, parts in enumerate(batches):
-            for row, reason, message in parts.rejections:
-                if reason != Reason.MISSING_FIELD:
-                    raise places.error(number * CHUNK + row, f"{message}; correct or remove it")
-            plain = set(map(type, parts.times)) <= {str, type(None)}
-            times.append(pl.Series(parts.times if plain else map(_time_text, parts.times), dtype=pl.String))
-            yield columns(parts, np.zeros(len(parts.times), np.int64))
-
-    return Rows(concatenate(events()), pl.concat(times), places)
+    times: list[pl.Series] = []
+    events: list[Events] = []
+    for number, parts in enumerate(batches):
+        for row, reason, message in parts.rejections:
+            if reason != Reason.MISSING_FIELD:
+                raise places.error(number * CHUNK + row, f"{message}; correct or remove it")
+        plain = set(map(type, parts.times)) <= {str, type(None)}
+        times.append(pl.Series(parts.times if plain else map(_time_text, parts.times), dtype=pl.String))
+        events.append(columns(parts, np.zeros(len(parts.times), np.int64)))
+    return Rows(concatenate(events), pl.concat(times), places) if events else Rows.empty()
 
 
 def _time_text(time: object) -> str:

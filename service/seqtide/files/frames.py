@@ -10,7 +10,7 @@ from seqtide.decoding.layout import Layout
 from seqtide.errors import InputError
 from seqtide.files.documents import read_objects
 from seqtide.files.rows import Places, Rows
-from seqtide.files.tables import ROLES, find_columns, table_rows
+from seqtide.files.tables import find_columns, table_rows
 
 
 class ArrowStream(Protocol):
@@ -57,7 +57,9 @@ def _read(frame: pl.LazyFrame, layout: Layout) -> Rows:
         leaves.update(_leaves(name, kind, pl.nth(position)))
     paths = list(leaves)
     wanted = (leaves[paths[position]] for position in find_columns(paths, layout))
-    return table_rows(frame.select(map(pl.Expr.alias, wanted, ROLES)).collect(), paths, layout, Places())
+    return table_rows(
+        frame.select(map(pl.Expr.alias, wanted, layout.roles)).collect(), paths, layout, Places()
+    )
 
 
 def _leaves(path: str, kind: object, column: pl.Expr) -> Iterator[tuple[str, pl.Expr]]:

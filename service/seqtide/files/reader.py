@@ -15,15 +15,15 @@ from typing import Any, TypeAlias
 from seqtide.decoding.layout import Layout
 from seqtide.decoding.times import Times
 from seqtide.errors import InputError
-from seqtide.events import Events
+from seqtide.events import Events, concatenate
 from seqtide.files import delimited, documents, frames, spmf, workbooks
-from seqtide.files.rows import Rows, concatenate, usable_events
+from seqtide.files.rows import Rows, usable_events
 from seqtide.settings import Fields
 
 Source: TypeAlias = str | PathLike[str] | frames.Frame | Iterable[Any]
 """A path, "-" for standard input, several paths, a pandas, polars or Arrow frame, or events.
 
-An event is a mapping or a (customer, time, items) tuple.
+An event is a mapping or a (customer, time, items) tuple. With a segment field, the segment comes fourth.
 """
 
 _OTHER_ARCHIVES = (b"\xd0\xcf\x11\xe0", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"ARROW1", b"Obj\x01")
@@ -32,8 +32,8 @@ _OTHER_ARCHIVES = (b"\xd0\xcf\x11\xe0", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9
 def read(source: Source, fields: Fields, report: Callable[[str], None]) -> Events:
     """The events of `source`, in its order, each with at least one item.
 
-    Rows with no customer, time or item are skipped, and `report` gets a line that counts them. Raises
-    InputError for any other bad row, and for a source with no usable row.
+    Rows with no customer, time, item or segment are skipped, and `report` gets a line that counts them.
+    Raises InputError for any other bad row, and for a source with no usable row.
     """
     layout, times = Layout(fields), Times(fields)
     parts: list[Events] = []
@@ -50,7 +50,7 @@ def read(source: Source, fields: Fields, report: Callable[[str], None]) -> Event
         raise InputError(f"no usable row in {notices[0]}")
     for notice in notices:
         report(notice)
-    return parts[0] if len(parts) == 1 else concatenate(parts)
+    return concatenate(list(filter(None, parts)))
 
 
 def _inputs(source: Any, layout: Layout, fields: Fields) -> Iterator[tuple[str, Callable[[], list[Rows]]]]:
@@ -85,6 +85,8 @@ def _read_file(path: str, layout: Layout, fields: Fields) -> list[Rows]:
     if suffix == ".parquet" or data.startswith(b"PAR1\x15"):
         return [frames.read_parquet(data, layout)]
     if suffix == ".spmf" or spmf.looks_like_spmf(data):
+        if layout.segment is not None:
+            raise InputError("SPMF has no segments; leave out --segment-field")
         return [spmf.read_spmf(data)]
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*(?:(?:\[\s*)?\{\s*"|\[\s*\])', data):
         return [documents.read_json(data, fields)]

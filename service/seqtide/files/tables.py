@@ -1,4 +1,4 @@
-"""Rows from three columns of a table, and the finding of those columns."""
+"""Rows from the wanted columns of a table, and the finding of those columns."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seqtide.decoding.layout import Layout, match
+from seqtide.decoding.limits import MAX_SEGMENT_LENGTH
 from seqtide.decoding.rejections import quote
 from seqtide.errors import InputError
 from seqtide.events import Events
@@ -17,15 +18,14 @@ from seqtide.files.rows import Places, Rows
 
 HEADER_ROWS = 100
 """How far down a header may stand."""
-ROLES = ("customer", "time", "items")
 _SHOWN = 40
 Place = TypeVar("Place")
 
 
 def find_columns(header: Sequence[str], layout: Layout) -> list[int]:
-    """The positions of the customer, the time and the items. Raises InputError, listing the columns."""
+    """The position of each of `layout.roles`. Raises InputError, listing the columns."""
     found = _matches(header, layout)
-    for role, names in zip(ROLES, found, strict=True):
+    for role, names in zip(layout.roles, found, strict=True):
         if len(names) > 1 or (names and header.count(names[0]) > 1):
             raise InputError(f"several columns are called {quote(names[0])}; rename all but the {role}")
     if not all(found):
@@ -34,12 +34,12 @@ def find_columns(header: Sequence[str], layout: Layout) -> list[int]:
 
 
 def missing_columns(header: Sequence[str], layout: Layout) -> InputError:
-    wanted = layout.customer, layout.time, layout.items[0]
-    absent = [n for n, names in enumerate(_matches(header, layout)) if not names]
+    absent = [role for role, names in zip(layout.roles, _matches(header, layout), strict=True) if not names]
+    wanted = " or ".join(quote(layout.roles[role][0]) for role in absent)
     named = [quote(name) for name in header if name]
     return InputError(
-        f"no column {' or '.join(quote(wanted[n]) for n in absent)} among {', '.join(named[:_SHOWN])}"
-        f"{', ...' * (len(named) > _SHOWN)}; set {' and '.join(f'--{ROLES[n]}-field' for n in absent)}"
+        f"no column {wanted} among {', '.join(named[:_SHOWN])}"
+        f"{', ...' * (len(named) > _SHOWN)}; set {' and '.join(f'--{role}-field' for role in absent)}"
     )
 
 
@@ -52,18 +52,19 @@ def find_header(candidates: Iterable[tuple[Place, list[str]]], layout: Layout) -
 
     def merit(candidate: tuple[Place, list[str]]) -> tuple[int, int]:
         named = sum(map(bool, _matches(candidate[1], layout)))
-        return named, 0 if named == len(ROLES) else sum(map(bool, candidate[1]))
+        return named, 0 if named == len(layout.roles) else sum(map(bool, candidate[1]))
 
     return max(candidates, key=merit)
 
 
 def _matches(header: Sequence[str], layout: Layout) -> list[list[str]]:
-    items = next(filter(None, (match(header, name) for name in layout.items)), [])
-    return [match(header, layout.customer), match(header, layout.time), items]
+    return [
+        next(filter(None, (match(header, path) for path in paths)), []) for paths in layout.roles.values()
+    ]
 
 
 def select_cells(cells: pl.LazyFrame, header: list[str], layout: Layout) -> list[pl.Expr]:
-    """From the text `cells` under a header: the three columns, trimmed, and whether a row is `blank`."""
+    """From the text `cells` under a header: the wanted columns, trimmed, and whether a row is `blank`."""
     columns = cells.collect_schema().names()
     positions = find_columns(header, layout)
     wanted = [pl.col(columns[position]).str.strip_chars().replace("", None) for position in positions]
@@ -72,12 +73,12 @@ def select_cells(cells: pl.LazyFrame, header: list[str], layout: Layout) -> list
         cell.str.strip_chars_start("\ufeff").eq_missing(header[position].strip())
         for cell, position in zip(wanted, positions, strict=True)
     )
-    return [*map(pl.Expr.alias, wanted, ROLES), (empty | header_again).alias("blank")]
+    return [*map(pl.Expr.alias, wanted, layout.roles), (empty | header_again).alias("blank")]
 
 
 def text_rows(table: pl.DataFrame, header: list[str], layout: Layout, places: Places) -> Rows:
     """Rows from the columns of `select_cells`."""
-    table = table.with_columns(pl.when(~pl.col("blank")).then(pl.col(ROLES)))
+    table = table.with_columns(pl.when(~pl.col("blank")).then(pl.col(*layout.roles)))
     return table_rows(table, header, layout, places, blank=table["blank"].to_numpy())
 
 
@@ -88,11 +89,19 @@ def table_rows(
     places: Places,
     blank: NDArray[np.bool_] | None = None,
 ) -> Rows:
-    """Rows from the columns named by ROLES. Only a table of text cells has `blank`."""
+    """Rows from the columns named by `layout.roles`. Only a table of text cells has `blank`."""
     untyped = blank is not None
     items, owner = table["items"], None
+    segment_names: list[str] = []
+    segment = None
     try:
         customer_names, customer = read_names(table["customer"], "customer", untyped=untyped)
+        named = customer >= 0
+        if layout.segment is not None:
+            segment_names, segment = read_names(
+                table["segment"], "segment", untyped=untyped, longest=MAX_SEGMENT_LENGTH
+            )
+            named &= segment >= 0
         if items.dtype == pl.String:
             plural_by_default = len(layout.items) > 1 and match(header, layout.items[0])
             if plural_by_default and not layout.item_separator:
@@ -105,7 +114,7 @@ def table_rows(
         item_names, item = read_names(items, "item", untyped=untyped and owner is None)
     except BadRow as bad:
         raise places.error(bad.row if owner is None or not len(owner) else owner[bad.row], bad) from None
-    kept = (item >= 0) & ((customer if owner is None else customer[owner]) >= 0)
+    kept = (item >= 0) & (named if owner is None else named[owner])
     size = kept if owner is None else np.bincount(owner[kept], minlength=len(table))
     events = Events(
         customer_names,
@@ -114,6 +123,8 @@ def table_rows(
         np.zeros(len(table), np.int64),
         size.astype(np.int32),
         item[kept],
+        segment_names,
+        segment,
     )
     time = table["time"]
     if time.dtype in (pl.Categorical, pl.Enum, pl.Decimal):
