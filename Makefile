@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test check chaos lint generate lock
 
 install: .venv/installed
 
@@ -19,11 +19,28 @@ demo: install
 test: lint
 	$(BIN)/pytest
 
+# A long run of faults. SEED=7 gives another.
+chaos: install
+	$(BIN)/pytest --capture=no tests/faults/chaos.py
+
+# The checks that need programs beyond Python and Java, such as Chromium.
+check: export PATH := $(CURDIR)/.tools/bin:$(PATH)
+check: install tests/system/node_modules
+	$(BIN)/pytest tests/system
+
+tests/system/node_modules: tests/system/package-lock.json
+	cd tests/system && npm ci --no-audit --no-fund
+	touch $@
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+# Rewrites topics/, parts of deploy/ and the tables in docs/ after a change to a model, a metric or a setting.
+generate: install
+	$(BIN)/python scripts/generate.py
 
 # Rewrites the pins after a change to pyproject.toml. Needs uv.
 lock:

@@ -1,0 +1,25 @@
+# A base for your own overlay. See docs/deployment.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - workers.yaml
+  - reconciler.yaml
+  - monitor.yaml
+  - alerts.yaml
+  - topics.yaml
+
+labels:
+  - pairs: {app.kubernetes.io/name: seqtide}
+    includeSelectors: true
+
+images:
+  - name: seqtide
+    newTag: 0.1.0
+
+# Workers and the reconciler read the same settings, which the reconciler relies on.
+configMapGenerator:
+  - name: seqtide
+    literals:
+      - SEQTIDE_BROKER=kafka-kafka-bootstrap:9092
+      - SEQTIDE_LOG_JSON=true
