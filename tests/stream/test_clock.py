@@ -266,6 +266,17 @@ def test_a_gap_in_the_input_stops_the_miner():
         line.send(0, 0)
 
 
+def test_a_journal_must_begin_where_ingest_began():
+    line = Timeline(1)
+    line.next[0] = 50
+    batch = line.fetch(0, 0)
+    with pytest.raises(MissingInput, match="offsets 0 to 49 of input partition 0"):
+        line.write(batch)
+    line = Timeline(1)
+    line.write(batch._replace(opens=True))
+    assert line.replay.clock.seen(0) == 51
+
+
 def test_partitions_pause_only_behind_a_backlog():
     progress = {0: 100, 1: 140, 2: 151}
     assert running_ahead(progress, {0: 10**5, 1: 10**5, 2: 10**5}, lead=50) == {2}

@@ -90,3 +90,25 @@ def test_blocks_are_split_by_bytes():
     assert len(line.journal) > 3
     assert max(len(block) for _, block, _, _ in line.journal) <= BLOCK_BYTES
     assert (line.ticks[0].customers, line.letters) == (9, [])
+
+
+def test_a_new_segments_expired_count_does_not_depend_on_checkpoints():
+    def expired(checkpoint):
+        line = Timeline(1, segment_field="shop")
+        line.now = 200
+        for shop, time in [("x", 100), ("y", 1), ("y", 101), ("x", 120)]:
+            line.send(0, {"customer": "ann", "time": NOW + time, "items": "a", "shop": shop})
+            if checkpoint:
+                line.replay.checkpoint()
+        return [(tick.segment, tick.expired) for tick in line.ticks]
+
+    assert expired(checkpoint=True) == expired(checkpoint=False) == [("x", 0), ("y", 0)]
+
+
+def test_an_idle_segment_is_forgotten_and_frees_its_place():
+    line = Timeline(1, segment_field="shop", max_segments=2)
+    line.now = 1000
+    for number in range(20):
+        line.send(0, {"customer": "ann", "time": NOW + 50 * number, "items": "a", "shop": number})
+    assert list(line.replay.ticker.segments) == ["19"]
+    assert [tick.transactions for tick in line.ticks if tick.segment == "7"] == [1, 1, 1, 0]

@@ -12,6 +12,7 @@ from typing import Any
 from seqtide.cli.terminal import plain
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_STOP_SECONDS = 20
 
 
 def interrupt_on_signals() -> None:
@@ -25,11 +26,20 @@ def interrupt_on_signals() -> None:
 
 
 def run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
-    """Run `work`. A stop signal cancels it, once, and is a normal end."""
+    """Run `work`. A stop signal cancels it, and is a normal end. Later ones do not disturb the clean-up."""
 
     async def run() -> None:
         task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
-        _handle(lambda *_: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel()))
+
+        def cancel() -> None:
+            task.cancel()
+            loop.call_later(_STOP_SECONDS, cancel)  # aiokafka can swallow a cancellation.
+
+        def stop(*_: object) -> None:
+            _handle(lambda *_: None)
+            loop.call_soon_threadsafe(cancel)
+
+        _handle(stop)
         try:
             with suppress(asyncio.CancelledError):
                 await task

@@ -27,9 +27,9 @@ def worker(settings: Worker) -> None:
     when_compiling(lambda: log.info("compiling the kernels; this happens once"))
     try:
         run_until_stopped(work(settings))
-    except SeqtideError as error:
+    except Exception as error:
         if not settings.log_json:
             raise
-        log.error("%s", error)
-        sys.exit(error.exit_code)
+        log.error("%s", error, exc_info=not isinstance(error, SeqtideError))
+        sys.exit(error.exit_code if isinstance(error, SeqtideError) else 1)
     log.info("stopped")

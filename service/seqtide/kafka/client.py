@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -72,8 +72,8 @@ async def _running(cluster: Cluster, client: Any, stop: Any) -> AsyncIterator[No
                 raise await _why_not(cluster) from None
             yield
     finally:
-        with suppress(KafkaError, TimeoutError):
-            await asyncio.wait_for(stop(), _CLOSE_SECONDS)
+        # While Kafka is away, stopping can hang or raise CancelledError, which would hide the error at hand.
+        await asyncio.wait([asyncio.gather(stop(), return_exceptions=True)], timeout=_CLOSE_SECONDS)
 
 
 async def _why_not(cluster: Cluster) -> SeqtideError:
@@ -87,7 +87,7 @@ async def _why_not(cluster: Cluster) -> SeqtideError:
             f"the certificate of {cluster.broker} is not trusted ({error.verify_message}); check --tls-ca"
         )
     except (ssl.SSLError, ConnectionResetError):
-        return SeqtideError(f"{cluster.broker} broke off the TLS handshake; check --tls and --tls-cert")
+        return Unreachable(f"{cluster.broker} broke off the TLS handshake; check --tls and --tls-cert")
     except OSError:
         return Unreachable(
             f"no Kafka answers at {cluster.broker}; start one with `seqtide broker`, or set --broker"

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from seqtide.decoding import Reason
 from seqtide.settings import Cluster
 
-_HEADER_ROOM = 4_096
+_HEADER_ROOM = 16_384
+"""For the headers, and for what compression adds to random bytes."""
 
 
 class Untimely(StrEnum):

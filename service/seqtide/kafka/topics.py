@@ -9,12 +9,14 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from seqtide.errors import InputError, SeqtideError
+from seqtide.kafka.client import LARGEST_MESSAGE
 from seqtide.settings import Cluster
 from seqtide.units import MILLISECOND, micros
 
 KAFKA_MESSAGE_BYTES = 1_000_000
 """What fits a topic with Kafka's default settings, and the least that seqtide's topics must take."""
 _KEEP = {"cleanup.policy": "delete"}
+_UNCLEAN = "unclean.leader.election.enable"
 
 
 class Topic(NamedTuple):
@@ -95,7 +97,7 @@ async def ensure(admin: Any, topics: list[Topic]) -> dict[str, int]:
 
 
 async def check(admin: Any, topics: list[Topic], written: set[str]) -> dict[str, Found]:
-    """`ensure` the topics, and raise InputError if one could lose data. `written` must take large messages."""
+    """`ensure` the topics, and raise InputError if one could lose data. `written` are the worker's output."""
     partitions, found = await ensure(admin, topics), {}
     (response,) = await admin.describe_configs(
         [ConfigResource(ConfigResourceType.TOPIC, t.name) for t in topics]
@@ -107,9 +109,13 @@ async def check(admin: Any, topics: list[Topic], written: set[str]) -> dict[str,
             raise for_code(code)(f"cannot read the settings of {topic.name}")
         actual = {key: value for key, value, *_ in entries}
         wrong = {key: value for key, value in topic.required.items() if actual.get(key) != value}
-        found[topic.name] = Found(partitions[topic.name], int(actual["max.message.bytes"]))
+        found[topic.name] = Found(
+            partitions[topic.name], min(int(actual["max.message.bytes"]), LARGEST_MESSAGE)
+        )
         if topic.name in written and found[topic.name].message_bytes < KAFKA_MESSAGE_BYTES:
             wrong["max.message.bytes"] = str(KAFKA_MESSAGE_BYTES)
+        if topic.name in written and actual.get(_UNCLEAN) == "true":
+            wrong[_UNCLEAN] = "false"
         if wrong:
             has = ", ".join(f"{key}={actual.get(key)}" for key in wrong)
             needs = ", ".join(f"{key}={value}" for key, value in wrong.items())

@@ -22,7 +22,7 @@ from seqtide.settings import Worker
 from seqtide.stream import checkpoints, metrics
 from seqtide.stream.context import Context, connect, log
 from seqtide.stream.ingest import Ingest
-from seqtide.stream.member import join
+from seqtide.stream.member import Member, join
 from seqtide.stream.miner import MinerAgent
 
 STALL_SECONDS = 60
@@ -48,9 +48,9 @@ class Running:
     context: Context
     miner: MinerAgent
     failure: asyncio.Future[None]
-    """Gets the first error of either agent. Nothing is committed after one."""
+    """Gets the first error of either agent, which commits nothing after it."""
     progress: dict[str, float] = field(default_factory=dict)
-    """When each agent last finished a batch, which it does about once a second even with no input."""
+    """When each agent last finished a batch from Kafka: about once a second, even with no input."""
 
     def stalled(self) -> list[str]:
         late = [name for name, at in self.progress.items() if time.monotonic() - at > STALL_SECONDS]
@@ -63,9 +63,8 @@ async def prepare(settings: Worker) -> AsyncIterator[Context]:
     await _wait_for_kafka(settings)
     async with connect(settings) as context:
         wanted = topics.worker_topics(settings, settings.horizon, settings.journal_partitions or 1)
-        context.topics = await topics.check(
-            context.admin, wanted, written={settings.journal, settings.dead_letters}
-        )
+        written = {settings.journal, settings.patterns, settings.dead_letters}
+        context.topics = await topics.check(context.admin, wanted, written)
         if settings.journal_partitions not in (None, context.journal_partitions):
             raise InputError(
                 f"{settings.journal} has {context.journal_partitions} partitions, "
@@ -82,7 +81,7 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
     settings, ingest_group = context.settings, f"{context.settings.name}.ingest"
     metrics.window_length.set(settings.window_length.total_seconds())
     async with (
-        join(context, ingest_group, settings.input, metadata_max_age_ms=2_000, **BARE) as reader,
+        join(context, ingest_group, settings.input, **BARE) as reader,
         join(
             context, checkpoints.group(settings), settings.journal,
             partition_assignment_strategy=[StickyPartitionAssignor], max_partition_fetch_bytes=4 * 2**20,
@@ -91,17 +90,17 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
         running = Running(
             context, MinerAgent(context, owner, url), asyncio.get_running_loop().create_future()
         )
-        agents: dict[str, Ingest | MinerAgent] = {
-            "ingest": Ingest(context, reader, ingest_group),
-            "miner": running.miner,
+        agents: dict[str, tuple[Ingest | MinerAgent, Member]] = {
+            "ingest": (Ingest(context, reader, ingest_group), reader),
+            "miner": (running.miner, owner),
         }
         locks = {name: asyncio.Lock() for name in agents}
         with TemporaryDirectory(prefix="seqtide-") as unused:
             app = faust.App(settings.name, datadir=unused, web_enabled=False, loop=asyncio.get_running_loop())
             app.boot_strategy = faust.App.BootStrategy(app, enable_kafka=False, enable_web=False)
-            for name, agent in agents.items():
+            for name, (agent, member) in agents.items():
                 app.agent(Batches(app, agent.fetch), name=name)(
-                    _body(running, name, agent.process, locks[name])
+                    _body(running, name, member, agent.process, locks[name])
                 )
             await app.start()
             try:
@@ -114,14 +113,17 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
                 await app.stop()
 
 
-def _body(running: Running, name: str, process: Callable[[Any], Awaitable[None]], busy: asyncio.Lock) -> Any:
+def _body(
+    running: Running, name: str, member: Member, process: Callable[[Any], Awaitable[None]], busy: asyncio.Lock
+) -> Any:
     async def agent(batches: faust.StreamT[Any]) -> None:
         running.progress[name] = time.monotonic()
         try:
             async for batch in batches:
                 async with busy:
                     await process(batch)
-                running.progress[name] = time.monotonic()
+                if member.answered(STALL_SECONDS / 4):
+                    running.progress[name] = time.monotonic()
         except Exception as error:
             # Faust would restart the agent, which would then go on past the batch that failed.
             if not running.failure.done():

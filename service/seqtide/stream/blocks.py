@@ -33,6 +33,7 @@ class Fetched(NamedTuple):
     records: list[Any]
     quiet: bool = False
     """Whether `next` was seen to be the partition's end, after the latest stamps were taken."""
+    opens: bool = False
 
 
 class Output(NamedTuple):
@@ -65,7 +66,7 @@ class BlockMaker:
 
     def _make(self, fetched: list[Fetched], partitions: int, stamps: list[int | None]) -> Output:
         records = list(chain.from_iterable(part.records for part in fetched))
-        spans = [Span(part.partition, part.first, part.next) for part in fetched]
+        spans = [Span(part.partition, part.first, part.next, opens=part.opens) for part in fetched]
         source = np.repeat(np.arange(len(fetched)), [len(part.records) for part in fetched])
         offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
         sent_ms = np.fromiter(map(attrgetter("timestamp"), records), np.int64, len(records))
@@ -137,5 +138,6 @@ def _halves(fetched: list[Fetched], size: int) -> tuple[list[Fetched], list[Fetc
         size, at = size - len(fetched[at].records), at + 1
     part = fetched[at]
     cut = part.records[size].offset
-    head = Fetched(part.partition, part.first, cut, part.records[:size])
-    return [*fetched[:at], head], [part._replace(first=cut, records=part.records[size:]), *fetched[at + 1 :]]
+    head = part._replace(next=cut, records=part.records[:size], quiet=False)
+    tail = part._replace(first=cut, records=part.records[size:], opens=False)
+    return [*fetched[:at], head], [tail, *fetched[at + 1 :]]

@@ -12,7 +12,7 @@ from seqtide.settings import Cluster, flag
 from seqtide.stream import journal
 from seqtide.stream.context import Context
 from seqtide.stream.journal import Checkpoint
-from seqtide.stream.member import committed
+from seqtide.stream.member import committed, patiently
 from seqtide.stream.replay import fixed_settings
 
 
@@ -48,13 +48,16 @@ async def load(context: Context, partition: int) -> Stored | None:
         if note.checkpoint == missing:
             raise context.lost(f"the checkpoint at offset {missing:,} is gone from {place.topic}")
         async with context.reading:
-            batches = reading.read(context.reader, {place: (note.checkpoint, note.checkpoint + 1)})
+            end = (await patiently(lambda: context.reader.end_offsets([place])))[place]
+            batches = reading.read(context.reader, {place: (note.checkpoint, min(note.checkpoint + 1, end))})
             try:
                 found = [
                     journal.decode(r.key, r.value, r.offset) async for _, records in batches for r in records
                 ]
             except OffsetOutOfRangeError:
                 found = []  # Its owner may just have replaced it, and trimmed the journal.
+            except journal.Damaged as error:
+                raise context.lost(str(error)) from None
         if found and isinstance(found[0], Checkpoint):
             return Stored(note.checkpoint, found[0])
         missing = note.checkpoint
@@ -65,9 +68,9 @@ def refuse_changes(context: Context, checkpoint: Checkpoint) -> None:
     """Raise InputError if this worker would cut time or segments otherwise than the journal's miners did."""
     own = fixed_settings(context.settings, context.journal_partitions)
     changes = [
-        f"{flag(name)} {'unset' if stored is None else stored}, not {'unset' if own[name] is None else own[name]}"
-        for name, stored in checkpoint.settings.items()
-        if own.get(name) != stored
+        f"{flag(name)} {checkpoint.settings.get(name) or 'unset'}, not {own.get(name) or 'unset'}"
+        for name in own | checkpoint.settings
+        if own.get(name) != checkpoint.settings.get(name)
     ]
     if changes:
         raise InputError(

@@ -14,7 +14,7 @@ from seqtide.errors import SeqtideError
 from seqtide.kafka import client, letters
 from seqtide.kafka.letters import Letter
 from seqtide.kafka.topics import Found
-from seqtide.settings import Worker
+from seqtide.settings import Worker, flag, is_secret
 from seqtide.stream import metrics
 from seqtide.units import MILLISECOND
 
@@ -65,10 +65,15 @@ class Context:
             self._unlogged, self._logged_at = Counter(), time.monotonic()
 
     def rebuild(self) -> str:
-        """How to start afresh. A new name has its own journal and ticks, so nothing stored is touched."""
-        settings = self.settings
-        words = ["seqtide", "worker", "--name", f"{settings.name}-2", "--input-topic", settings.input]
-        return f"to rebuild from the input topic, run `{shlex.join(words)}` with the settings you want"
+        """This worker's command under a new name, which has its own journal and ticks and touches nothing stored."""
+        settings, name = self.settings, f"{self.settings.name}-2"
+        secrets = {setting for setting, about in Worker.model_fields.items() if is_secret(about)}
+        given = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude=secrets)
+        words = ["seqtide", "worker"]
+        for setting, value in (given | {"name": name, "input_topic": settings.input}).items():
+            for each in value if isinstance(value, list) else [value]:
+                words += [flag(setting)] * each if isinstance(each, bool) else [flag(setting), str(each)]
+        return f"to rebuild from the input topic into {name}.patterns, run `{shlex.join(words)}`"
 
     def lost(self, what: str) -> SeqtideError:
         return SeqtideError(f"{what}, so ticks would no longer be exact; {self.rebuild()}")

@@ -9,10 +9,13 @@ from aiokafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from seqtide.stream import checkpoints, journal, metrics
 from seqtide.stream.blocks import BlockMaker, Fetched
-from seqtide.stream.context import Context
+from seqtide.stream.context import Context, log
 from seqtide.stream.member import Member, committed, patiently
 from seqtide.stream.pacing import BACKLOG_RECORDS, running_ahead
 from seqtide.units import micros
+
+_UNREAD = "start"
+"""The note of a commit that records where ingest begins a partition."""
 
 
 class Batch(NamedTuple):
@@ -34,6 +37,7 @@ class Ingest:
         self._next: dict[int, int] = {}
         self._progress: dict[int, int | None] = {}
         self._ends: dict[int, int] = {}
+        self._starts: dict[int, int] = {}
         self._stamps: list[int | None] = [None] * context.journal_partitions
         self._looked_at = self._fetched_at = 0.0
 
@@ -64,9 +68,16 @@ class Ingest:
         }
         quiet = await self._look(positions)
         fetched = [
-            Fetched(p, self._next[p], position, records.get(member.place(p), []), p in quiet)
-            for p, position in positions.items()
-            if position > self._next[p] or p in quiet
+            Fetched(
+                p,
+                first,
+                positions[p],
+                records.get(member.place(p), []),
+                p in quiet,
+                first == self._starts.get(p),
+            )
+            for p, first in self._next.items()
+            if positions[p] > first or p in quiet
         ]
         self._next = positions
         return Batch(generation, fetched)
@@ -75,10 +86,8 @@ class Ingest:
         """Journal the batch, then commit it. The miner drops what a crash or a rebalance makes this repeat."""
         context, member = self._context, self._member
         if batch.fetched:
-            highest = max(part.partition for part in batch.fetched)
-            for blocks, letters, spans in self._maker.make(
-                batch.fetched, max(len(self._ends), highest + 1), [*self._stamps]
-            ):
+            await self._count_partitions()
+            for blocks, letters, spans in self._maker.make(batch.fetched, len(self._ends), [*self._stamps]):
                 await context.dead_letter(letters)
                 acks = await context.append(journal.BLOCK, dict(enumerate(blocks)))
                 self._stamps = [appended for _, appended in acks]
@@ -111,12 +120,18 @@ class Ingest:
             firsts = await patiently(
                 lambda: context.reader.beginning_offsets([member.place(p) for p in fresh])
             )
-            starts = {place.partition: (offset, "") for place, offset in firsts.items()}
+            starts = {place.partition: (offset, _UNREAD) for place, offset in firsts.items()}
+            if any(firsts.values()):
+                log.warning(
+                    "%s has dropped its oldest records; ticks cover those that are left", member.topic
+                )
             await member.commit(starts, generation)
             stored |= starts
         if member.generation != generation:
             return
         self._next = {partition: offset for partition, (offset, _) in stored.items()}
+        self._starts = {partition: offset for partition, (offset, note) in stored.items() if note == _UNREAD}
+        self._ends = self._next | self._ends
         self._progress = {partition: _progress(note) for partition, (_, note) in stored.items()}
         for partition, offset in self._next.items():
             member.consumer.seek(member.place(partition), offset)
@@ -128,10 +143,16 @@ class Ingest:
         if time.monotonic() - self._looked_at < self._heartbeat_seconds or not positions:
             return set()
         member = self._member
-        every = {*member.consumer.partitions_for_topic(member.topic), *positions, *self._ends}
-        ends = await patiently(lambda: self._context.reader.end_offsets([member.place(p) for p in every]))
+        ends = await patiently(lambda: self._context.reader.end_offsets(list(map(member.place, self._ends))))
         self._ends, self._looked_at = {place.partition: end for place, end in ends.items()}, time.monotonic()
         return {partition for partition, position in positions.items() if position == self._ends[partition]}
+
+    async def _count_partitions(self) -> None:
+        """Asked after each fetch, so that no block moves the clock past the events of a new partition."""
+        (topic,) = await patiently(lambda: self._context.admin.describe_topics([self._member.topic]))
+        count = max(len(topic["partitions"]), max(self._ends) + 1)
+        if count > len(self._ends):
+            self._ends, self._looked_at = dict.fromkeys(range(count), 0) | self._ends, 0.0
 
     async def _pace(self) -> None:
         member, generation = self._member, self._generation

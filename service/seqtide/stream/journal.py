@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from seqtide.errors import SeqtideError
 from seqtide.events import Events
-from seqtide.window.clock import ClockState, Span
+from seqtide.window.clock import TIMES, ClockState, Count, Span
 
 BLOCK = b"block/1"
 CHECKPOINT = b"checkpoint/1"
@@ -18,7 +18,7 @@ CHECKPOINT = b"checkpoint/1"
 class Block(Struct, omit_defaults=True):
     """Spans of input, and those of their events that belong to this journal partition, in the same order."""
 
-    partitions: int
+    partitions: Count
     spans: list[Span]
     customer_names: list[str] = []
     item_names: list[str] = []
@@ -36,16 +36,16 @@ class Block(Struct, omit_defaults=True):
         customer, size = _codes(self.customer, len(self.customer_names)), _codes(self.size, 2**31)
         item = _codes(self.item, len(self.item_names))
         segment = _codes(self.segment, len(self.segment_names)) if self.segment_names else None
-        counts = [span.events for span in self.spans]
-        lengths = {
-            len(offset),
-            len(time),
-            len(customer),
-            len(size if segment is None else segment),
-            len(size),
-        }
-        if lengths != {sum(counts)} or min(counts, default=0) < 0 or size.sum() != len(item):
+        lengths = set(map(len, (offset, time, customer, size, size if segment is None else segment)))
+        if lengths != {sum(span.events for span in self.spans)} or size.sum() != len(item):
             raise ValueError("its columns differ in length")
+        if len(time) and not (int(time.min()) in TIMES and int(time.max()) in TIMES):
+            raise ValueError("a time is out of range")
+        if any(
+            len(set(names)) < len(names)
+            for names in (self.customer_names, self.item_names, self.segment_names)
+        ):
+            raise ValueError("a name stands twice")
         events = Events(
             self.customer_names, self.item_names, customer, time, size, item, self.segment_names, segment
         )
@@ -97,25 +97,26 @@ _DECODERS: dict[bytes | None, Any] = {
 }
 
 
-class Unreadable(SeqtideError):
-    """A journal record is damaged, or from a release with another format."""
+class UnknownFormat(SeqtideError):
+    """A journal record is from a release with another format."""
+
+
+class Damaged(SeqtideError):
+    def __init__(self, offset: int, why: object) -> None:
+        super().__init__(f"journal record {offset:,} is damaged ({why})")
 
 
 def decode(key: bytes | None, value: bytes | None, offset: int) -> Block | Checkpoint:
     if key not in _DECODERS:
-        raise Unreadable(
+        raise UnknownFormat(
             f"journal record {offset:,} has the unknown format {(key or b'')[:40].decode(errors='replace')!r}; "
             "run the newer release that wrote it"
         )
     try:
         record: Block | Checkpoint = _DECODERS[key].decode(value or b"")
     except (ValueError, RecursionError) as error:
-        raise damaged(offset, error) from None
+        raise Damaged(offset, error) from None
     return record
-
-
-def damaged(offset: int, error: Exception) -> Unreadable:
-    return Unreadable(f"journal record {offset:,} is damaged ({error})")
 
 
 def _codes(column: bytes, limit: int) -> NDArray[np.int32]:

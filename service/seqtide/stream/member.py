@@ -1,6 +1,7 @@
 """Membership of a Kafka consumer group, with commits that a former owner cannot make."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -32,6 +33,15 @@ class Member:
     def place(self, partition: int) -> Any:
         return TopicPartition(self.topic, partition)
 
+    def answered(self, seconds: float) -> bool:
+        """Whether Kafka has lately answered a fetch, with records or none, for each partition being read.
+
+        aiokafka reports a broker that is gone, or its own fetcher's death, as an empty fetch.
+        """
+        consumer, since_ms = self.consumer, 1000 * (time.time() - seconds)
+        reading = consumer.assignment() - consumer.paused()
+        return all((consumer.last_poll_timestamp(place) or 0) > since_ms for place in reading)
+
     async def commit(self, offsets: dict[int, tuple[int, str]], generation: int) -> bool:
         """Commit (offset, note) for each partition. False if the group has moved on since `generation`."""
         async with self._committing:
@@ -61,6 +71,7 @@ async def join(context: Context, group: str, topic: str, **options: Any) -> Asyn
         "session_timeout_ms": SESSION_SECONDS * 1000,
         "heartbeat_interval_ms": 500,
         "max_poll_interval_ms": 3_600_000,
+        "metadata_max_age_ms": 2_000,
     }
     async with client.consumer(context.settings, group_id=group, **timing, **options) as consumer:
         yield Member(consumer, topic)

@@ -11,7 +11,6 @@ from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from msgspec import json
 
-from seqtide.kafka.client import LARGEST_MESSAGE
 from seqtide.kafka.letters import Letter
 from seqtide.patterns import Tick
 from seqtide.stream import checkpoints, journal, metrics
@@ -170,7 +169,7 @@ class MinerAgent:
         self, replay: Replay, records: list[Any]
     ) -> Iterator[tuple[Tick, bytes, int] | list[Letter]]:
         context = self._context
-        message_bytes = min(context.topics[context.settings.patterns].message_bytes, LARGEST_MESSAGE)
+        message_bytes = context.topics[context.settings.patterns].message_bytes
         self._guard.check(max((s.horizon.size for s in replay.ticker.segments.values()), default=0))
         for record in records:
             if record.offset != replay.position:
@@ -184,7 +183,7 @@ class MinerAgent:
                     else:
                         yield output
                     began = time.perf_counter()
-            except MissingInput as error:
+            except (MissingInput, journal.Damaged) as error:
                 raise context.lost(str(error)) from None
 
     async def _save(self, partition: int, holding: Holding, generation: int) -> None:

@@ -54,17 +54,20 @@ class Replay:
     def apply(
         self, key: bytes | None, value: bytes | None, offset: int, appended_ms: int
     ) -> Iterator[Tick | list[Letter]]:
-        """Take in one journal record. Raises Unreadable or MissingInput."""
+        """Take in one journal record. Raises UnknownFormat, Damaged or MissingInput."""
         record, recovering = journal.decode(key, value, offset), self.recovering
         if isinstance(record, Block):
             appended = max(appended_ms * MILLISECOND, self.clock.state.now)
-            letters = self._add(record, offset, appended) if record.time else []
+            has_events = record.time or any(span.events for span in record.spans)
+            letters = self._add(record, offset, appended) if has_events else []
             self.clock.advance(record.spans, record.partitions, appended)
             if letters and not recovering:
                 yield letters
             for tick in self._ticks():
                 if not recovering:
                     yield tick.model_copy(update={"offsets": self._offsets()})
+        elif record.settings != self._restored.settings:
+            raise journal.Damaged(offset, "a miner with other settings wrote it")
         self.position = offset + 1
         if recovering:
             self.outcomes.clear()
@@ -85,7 +88,9 @@ class Replay:
         try:
             events, offsets = block.events()
         except ValueError as error:
-            raise journal.damaged(at, error) from None
+            raise journal.Damaged(at, error) from None
+        if (events.segment is None) != (self._settings.segment_field is None):
+            raise journal.Damaged(at, "a worker with another --segment-field wrote it")
         counts = [span.events for span in block.spans]
         partitions = np.repeat([span.partition for span in block.spans], counts)
         letters: list[Letter] = []
@@ -119,6 +124,7 @@ class Replay:
         late, expired = self.ticker.add(events)
         self.outcomes.update(on_time=len(events) - late - len(expired), late=late)
         if len(expired) and self.ticker.open is not None:
+            self.ticker.settle()  # Whether a new segment counts these must not depend on when checkpoints fall.
             start = self.ticker.start(self.ticker.open - self.ticker.count + 1)
             refuse(
                 expired,

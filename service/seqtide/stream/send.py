@@ -21,6 +21,7 @@ from seqtide.stream.context import Context
 from seqtide.units import micros
 
 _ROUND_EVENTS = 20_000
+_ANSWER_SECONDS = 60
 
 
 class Sender:
@@ -38,7 +39,7 @@ class Sender:
             await sending
             progress(number * _ROUND_EVENTS, len(events))
             sending = asyncio.gather(
-                *(self._deliver(p, messages[p :: self._partitions]) for p in range(self._partitions))
+                *(self.deliver(p, messages[p :: self._partitions]) for p in range(self._partitions))
             )
             await asyncio.sleep(0)
         await sending
@@ -46,9 +47,10 @@ class Sender:
     async def flush(self) -> None:
         """Have the workers close windows through the newest event's."""
         request = json.encode(FlushRequest("flush", uuid.uuid4().hex, self._partitions))
-        await asyncio.gather(*(self._deliver(partition, [request]) for partition in range(self._partitions)))
+        await asyncio.gather(*(self.deliver(partition, [request]) for partition in range(self._partitions)))
 
-    async def _deliver(self, partition: int, messages: list[bytes]) -> None:
+    async def deliver(self, partition: int, messages: list[bytes]) -> None:
+        """Returns when the broker has them."""
         # The records carry the time of sending: Kafka's retention would delete old event times at once.
         deliveries, now_ms, at = [], int(time.time() * 1000), 0
         while at < len(messages):
@@ -56,7 +58,12 @@ class Sender:
             while at < len(messages) and batch.append(key=None, value=messages[at], timestamp=now_ms):
                 at += 1
             deliveries.append(await self._producer.send_batch(batch, self._topic, partition=partition))
-        await asyncio.gather(*deliveries)
+        try:
+            await asyncio.wait_for(asyncio.gather(*deliveries), _ANSWER_SECONDS)
+        except TimeoutError:  # The producer would retry for ever.
+            raise SeqtideError(
+                f"Kafka has not taken a batch in {_ANSWER_SECONDS} s; check it and send again, since repeats do no harm"
+            ) from None
 
 
 async def oldest_usable(context: Context) -> int | None:

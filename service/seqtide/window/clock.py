@@ -1,12 +1,13 @@
 """The watermark. Time reaches the clock only in its arguments, so the same journal gives the same ticks."""
 
 from bisect import bisect_right
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from seqtide.errors import SeqtideError
 from seqtide.settings import Timing
-from seqtide.units import MILLISECOND, MINUTE, SECOND, micros
+from seqtide.units import EPOCH, MILLISECOND, MINUTE, SECOND, micros
 
 LIVE = 5 * MINUTE
 """A stream is live while its newest event was at most this old when it was journaled."""
@@ -15,30 +16,37 @@ _GRAIN = 250 * MILLISECOND
 _OLDEST_STAMP = 30 * SECOND
 _OPEN_FLUSHES = 100
 
+TIMES = range(micros(EPOCH.replace(year=500)), micros(EPOCH.replace(year=9500)))
+"""Holds every event's time, and a horizon on either side of it is still a date."""
+Time = Annotated[int, Meta(ge=TIMES.start, lt=TIMES.stop)]
+Count = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
+
 
 class Flush(Struct, array_like=True):
     id: str
     partitions: int
     """How many partitions it was sent to."""
-    offset: int
-    newest: int | None
+    offset: Count
+    newest: Time | None
     """The newest event time before it in its span."""
 
 
 class Span(Struct, array_like=True):
     """What ingest saw in offsets `[first, next)` of one input partition."""
 
-    partition: int
-    first: int
-    next: int
-    events: int = 0
+    partition: Count
+    first: Count
+    next: Count
+    events: Count = 0
     """How many of the block's events come from here."""
-    newest: int | None = None
-    progress: int | None = None
+    newest: Time | None = None
+    progress: Time | None = None
     """The newest event time, each capped at its record's Kafka timestamp."""
-    stamp: int | None = None
+    stamp: Time | None = None
     """A heartbeat: some time after this append time, `next` was the partition's end."""
     flushes: tuple[Flush, ...] = ()
+    opens: bool = False
+    """Whether ingest began this partition at `first`. A journal that begins elsewhere has lost input."""
 
 
 class Partition(Struct, array_like=True):
@@ -108,11 +116,12 @@ class Clock:
 
     def _take(self, span: Span) -> None:
         state = self.state
-        partition = state.partitions.setdefault(span.partition, Partition(span.first, span.first))
+        start = span.first if span.opens else 0
+        partition = state.partitions.setdefault(span.partition, Partition(start, start))
         if span.first > partition.next:
             raise MissingInput(
                 f"offsets {partition.next:,} to {span.first - 1:,} of input partition {span.partition} "
-                "never reached the journal"
+                "are not in the journal"
             )
         for flush in span.flushes:
             if flush.offset >= partition.next:
@@ -123,7 +132,8 @@ class Clock:
             partition.newest = _latest(partition.newest, self._plausible(span.newest) or progress)
             self._rise(progress)
         partition.next = max(partition.next, span.next)
-        partition.stamp = _latest(partition.stamp, span.stamp)
+        if span.stamp is not None:
+            partition.stamp = _latest(partition.stamp, min(span.stamp, state.now))
 
     def _plausible(self, time: int | None) -> int | None:
         return None if time is None or time > self.state.now + self._max_ahead else time

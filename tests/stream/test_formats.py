@@ -1,0 +1,101 @@
+"""The stored formats. The samples were written by release 0.1.0 and must never be written again."""
+
+import random
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from seqtide.errors import SeqtideError
+from seqtide.kafka.messages import flush_request
+from seqtide.stream import journal
+from seqtide.stream.replay import Replay, beginning, fixed_settings
+from seqtide.units import SECOND
+from seqtide.window.clock import Flush, Span
+from timeline import NOW, Timeline
+
+SAMPLES = Path(__file__).parent / "samples"
+BLOCK, CHECKPOINT = ((SAMPLES / f"{kind}-1.msgpack").read_bytes() for kind in ("block", "checkpoint"))
+SETTINGS = Timeline(segment_field="shop").settings
+
+
+def at(seconds):
+    return (NOW + seconds) * SECOND
+
+
+def test_the_stored_block_opens():
+    block = journal.decode(b"block/1", BLOCK, 0)
+    events, offsets = block.events()
+    assert block.partitions == 2
+    assert block.spans == [
+        Span(0, 70, 75, 4, at(22), at(22), None, (Flush("f", 2, 74, at(22)),), opens=True),
+        Span(1, 0, 1, 0, None, None, at(99), (Flush("f", 2, 0, None),)),
+    ]
+    assert offsets.tolist() == [70, 71, 72, 73]
+    assert events.time.tolist() == [at(1), at(2), at(21), at(22)]
+    assert [events.customer_names[code] for code in events.customer] == ["ann", "bob"] * 2
+    assert [events.segment_names[code] for code in events.segment] == ["rome"] * 4
+    assert events.size.tolist() == [2, 1, 1, 1]
+    assert [events.item_names[code] for code in events.item] == ["tea", "jam", "tea", "thé", "thé"]
+
+
+def test_a_miner_goes_on_from_the_stored_checkpoint():
+    checkpoint = journal.decode(b"checkpoint/1", CHECKPOINT, 1)
+    assert checkpoint.settings == fixed_settings(SETTINGS, 1)
+    line = Timeline(segment_field="shop")
+    line.journal, line.next[0], line.next[1], line.now = [(b"block/1", BLOCK, 0, at(100) // 1000)], 75, 1, 101
+    line.restart(CHECKPOINT)
+    assert line.ticks == []
+    line.send(0, {"customer": "eve", "time": NOW + 31, "items": "tea", "shop": "rome"})
+    line.flush(0, 1)
+    (tick,) = line.ticks
+    assert (line.ends, tick.transactions, [left.steps for left in tick.left]) == (
+        [40],
+        3,
+        [[["tea"], ["thé"]]],
+    )
+
+
+def test_the_flush_record():
+    request = flush_request(b'{"seqtide": "flush", "id": "f", "partitions": 6}')
+    assert (request.id, request.partitions) == ("f", 6)
+    assert flush_request(b'{"seqtide": "flush", "id": "f", "partitions": 0}') is None
+
+
+def scramble(data, rng):
+    data = bytearray(data)
+    for _ in range(rng.randint(1, 3)):
+        start = rng.randrange(len(data))
+        data[start : start + rng.choice([1, 1, 1, 1, 0, 4])] = rng.randbytes(rng.choice([1, 1, 1, 1, 0, 4]))
+    return bytes(data)
+
+
+def mislead(data, rng):
+    """Valid MessagePack, with one part replaced."""
+    document = part = msgspec.msgpack.decode(data)
+    while True:
+        key = rng.choice(list(part) if isinstance(part, dict) else range(len(part)))
+        if not (isinstance(part[key], list) and part[key] and rng.random() < 0.85):
+            break
+        part = part[key]
+    extremes = [0, -1, 1, 3, 2**31, 2**62, 2**63 - 2, 2**64 - 1, -(2**63), at(2 * 10**11), -at(4 * 10**10)]
+    part[key] = rng.choice([*extremes, None, True, "", "ann", "tea", b"", []])
+    return msgspec.msgpack.encode(document)
+
+
+@pytest.mark.parametrize("damage", [scramble, mislead])
+def test_a_damaged_block_is_read_whole_or_refused_in_one_line(damage):
+    rng, refused, rounds = random.Random(0), 0, 2000
+    for _ in range(rounds):
+        replay, block = Replay(SETTINGS, beginning(fixed_settings(SETTINGS, 1))), damage(BLOCK, rng)
+        try:
+            outputs = list(replay.apply(journal.BLOCK, block, 0, at(100) // 1000))
+            outputs += replay.ticker.flush()
+            journal.decode(journal.CHECKPOINT, journal.encode(replay.checkpoint()), 1)
+        except SeqtideError as error:
+            assert "\n" not in str(error)
+            refused += 1
+        else:
+            letters = sum(len(output) for output in outputs if isinstance(output, list))
+            assert replay.outcomes.total() + letters == 4
+    assert rounds / 2 < refused < rounds
