@@ -50,13 +50,16 @@ def mined(*arguments, **settings):
     return [answer(json.loads(line)) for line in lines]
 
 
+def spawn(arguments, log, env=None):
+    with log.open("w") as stderr:
+        return subprocess.Popen([*SEQTIDE, *arguments], stderr=stderr, cwd=log.parent, env=env)
+
+
 class Worker:
-    def __init__(self, arguments, log, env=None):
+    def __init__(self, arguments, log, env=None, spawn=spawn):
         self.port, self.log = free_port(), log
         self.url = f"http://127.0.0.1:{self.port}"
-        with log.open("w") as stderr:
-            command = [*SEQTIDE, "worker", "--port", str(self.port), *arguments]
-            self.process = subprocess.Popen(command, stderr=stderr, cwd=log.parent, env=env)
+        self.process = spawn(["worker", "--port", str(self.port), *arguments], log, env)
 
     def get(self, path, **headers):
         """The status and text of a response; status None if nothing answers."""
@@ -88,6 +91,10 @@ class Worker:
         """Wait for the worker to stop by itself. Returns its exit code and the last line of its log."""
         return self.process.wait(60), self.log.read_text().splitlines()[-1]
 
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0, self.log.read_text()
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -96,7 +103,7 @@ class Worker:
 class Rig:
     def __init__(self, broker, name, folder):
         self.broker, self.name, self.folder, self.workers = broker, name, folder, []
-        self.flags = flags(broker=broker, name=name)
+        self.flags, self.spawn = flags(broker=broker, name=name), spawn
 
     def __enter__(self):
         return self
@@ -107,9 +114,8 @@ class Rig:
             print(worker.log.read_text())
 
     def worker(self, env=None, **settings):
-        self.workers.append(
-            Worker(self.flags + flags(**settings), self.folder / f"worker{len(self.workers)}.log", env)
-        )
+        log = self.folder / f"worker{len(self.workers)}.log"
+        self.workers.append(Worker(self.flags + flags(**settings), log, env, self.spawn))
         return self.workers[-1]
 
     def run(self, *arguments, **options):

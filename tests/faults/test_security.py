@@ -1,0 +1,127 @@
+"""Every command that talks to Kafka, on the real broker's secured listeners."""
+
+import json
+
+import pytest
+from aiokafka.admin import NewTopic
+from aiokafka.protocol.admin import CreateAclsRequest
+
+from faults.cluster import PASSWORD
+from rig import answer, flags, until
+from seqtide.settings import Cluster
+from workloads import shoppers
+
+QUERY = {"window_length": "1m", "window_count": 3, "top": 5, "max_length": 3}
+EVENTS = shoppers(6, 400, 600)
+TOPIC, GROUP = 2, 3
+READ, WRITE, DELETE, DESCRIBE_CONFIGS = 3, 4, 6, 10
+RIGHTS = [
+    (TOPIC, "transactions", READ, DESCRIBE_CONFIGS),
+    (TOPIC, "journal", READ, WRITE, DELETE, DESCRIBE_CONFIGS),
+    (TOPIC, "patterns", READ, WRITE, DESCRIBE_CONFIGS),
+    (TOPIC, "dead-letters", READ, WRITE, DESCRIBE_CONFIGS),
+    (TOPIC, "reconciliations", READ, DESCRIBE_CONFIGS),
+    (GROUP, "ingest", READ),
+    (GROUP, "miner", READ),
+]
+"""A worker's, as docs/operations.md gives them."""
+
+
+def environment(rig, listener, **settings):
+    settings = {"tls_ca": "ca.pem", "broker": rig.kafka.listeners[listener]} | settings
+    files = {
+        name: rig.kafka.data / value for name, value in settings.items() if name.startswith("tls_") and value
+    }
+    rig.flags = flags(name=rig.name)
+    return {f"SEQTIDE_{name.upper()}": str(value) for name, value in (settings | files).items()}
+
+
+def sasl(mechanism, user, password=PASSWORD):
+    return {"sasl_mechanism": mechanism, "sasl_username": user, "sasl_password": password}
+
+
+@pytest.mark.parametrize(
+    ("listener", "settings"),
+    [
+        ("TLS", {}),
+        ("MTLS", {"tls_cert": "client.pem", "tls_key": "client.key"}),
+        ("SASL", sasl("PLAIN", "plain")),
+        ("SASL", sasl("SCRAM-SHA-256", "scram")),
+        ("SASL", sasl("SCRAM-SHA-512", "scram", "") | {"sasl_password_file": "password"}),
+    ],
+    ids=["TLS", "mutual TLS", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"],
+)
+def test_one_set_of_settings_serves_every_command(rig, listener, settings):
+    (rig.folder / "password").write_text(PASSWORD + "\n")
+    env = environment(rig, listener, **settings)
+    worker = rig.worker(env, **QUERY).ready()
+    rig.run("send", rig.file(EVENTS), "--flush", env=env)
+    watched = rig.run("watch", "--json", "--from-start", "--count", 10, env=env).stdout
+    assert [answer(json.loads(line)) for line in watched.splitlines()] == rig.mined(EVENTS, **QUERY)
+    assert json.loads(rig.run("reconcile", "--json", env=env).stdout)["outcome"] == "match"
+    shop = rig.spawn(["simulate", *rig.flags], rig.folder / "simulate.log", env)
+    try:
+        until(lambda: worker.metric("seqtide_input_records_total") > len(EVENTS) + 6, "simulated shoppers")
+    finally:
+        shop.kill()
+    pages = [worker.get(path)[1] for path in ("/", "/metrics", "/healthz", "/api/status")]
+    worker.stop()
+    assert "--window-count 4" in rig.run("worker", "--port", 0, "--window-count", 4, env=env, code=2).stderr
+    assert PASSWORD not in "".join([*pages, watched, *(log.read_text() for log in rig.folder.glob("*.log"))])
+
+
+@pytest.mark.parametrize(
+    ("listener", "settings", "words"),
+    [
+        ("TLS", {"tls_ca": "", "tls": "1"}, "is not trusted"),
+        ("TLS", {"tls_ca": "other-ca.pem"}, "is not trusted"),
+        ("TLS", {"tls_ca": ""}, "check --tls"),
+        ("PLAINTEXT", {}, "check --tls"),
+        ("MTLS", {}, "--tls-cert"),
+        ("SASL", {}, "SASL user and password"),
+        ("SASL", sasl("PLAIN", "plain", PASSWORD + "x"), "SASL user and password"),
+        ("SASL", sasl("SCRAM-SHA-256", "scram", PASSWORD + "x"), "SASL user and password"),
+    ],
+)
+def test_a_refused_connection_is_one_line_without_the_secret(rig, listener, settings, words):
+    (line,) = rig.run(
+        "watch", "--json", env=environment(rig, listener, **settings), code=1
+    ).stderr.splitlines()
+    assert words in line and PASSWORD not in line
+
+
+def test_a_certificate_for_another_host_is_refused(rig):
+    env = environment(rig, "TLS", broker=rig.kafka.listeners["TLS"].replace("127.0.0.1", "localhost"))
+    assert "Hostname mismatch" in rig.run("watch", "--json", env=env, code=1).stderr
+
+
+def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exist(rig):
+    plain, env = rig.flags, environment(rig, "SASL", **sasl("PLAIN", "guest"))
+
+    def grant(kind, name, *operations):
+        for operation in operations:
+            request = CreateAclsRequest(kind, f"{rig.name}.{name}", 3, "User:guest", "*", operation, 3)
+            rig.admin(lambda admin: admin._send_request(request))  # noqa: B023
+
+    for right in RIGHTS[:-1]:
+        grant(*right)
+    code, line = rig.worker(env, **QUERY).last_words()
+    assert code == 1
+    needed = []
+    for topic in line.partition("these must exist: ")[2].split("; "):
+        name, _, words = topic.removesuffix(")").partition(" (")
+        settings = dict(word.split("=") for word in words.split())
+        needed.append(NewTopic(name, int(settings.pop("partitions")), 1, topic_configs=settings))
+    assert Cluster(name=rig.name).journal in [topic.name for topic in needed]
+    rig.admin(lambda admin: admin.create_topics(needed))
+    code, line = rig.worker(env, **QUERY).last_words()
+    assert (code, "miner" in line, "grant the rights" in line) == (1, True, True), line
+    grant(*RIGHTS[-1])
+    worker = rig.worker(env, **QUERY).ready()
+    for part, ticks in ((EVENTS[:200], 3), (EVENTS[200:], 8)):
+        rig.command("send", rig.file(part), *plain)
+        rig.ticks(ticks)
+    rig.command("send", "--flush", *plain)
+    assert list(map(answer, rig.ticks(10))) == rig.mined(EVENTS, **QUERY)
+    until(lambda: rig.records("journal")[0].offset > 0, "a trimmed journal")
+    assert "warning" not in worker.log.read_text()

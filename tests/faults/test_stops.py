@@ -1,0 +1,180 @@
+"""When the promise cannot hold, the worker stops, says why in one line, and publishes nothing more."""
+
+import json
+import shlex
+
+import pytest
+
+from faults.forks import Forks
+from rig import Worker, answer, until
+from seqtide.stream import journal
+from workloads import START, shoppers
+
+QUERY = {"window_length": "1m", "window_count": 3, "top": 5, "max_length": 3}
+EVENTS = shoppers(4, 1200, 1200)
+FIRST, SECOND = (
+    [e for e in EVENTS if e["time"] < START + 600],
+    [e for e in EVENTS if e["time"] >= START + 600],
+)
+
+
+def start(rig, **settings):
+    return rig.worker(**QUERY | {"partitions": 1} | settings)
+
+
+@pytest.fixture
+def paused(rig):
+    """Nine ticks are out, the journal is trimmed, and the worker has stopped."""
+    worker = start(rig).ready()
+    for third in range(3):
+        rig.produce(FIRST[third * len(FIRST) // 3 : (third + 1) * len(FIRST) // 3])
+        rig.ticks(2 + 3 * third)
+    rig.ticks(9)
+    until(lambda: rig.records("journal")[0].offset > 0, "a trimmed journal")
+    worker.stop()
+    return rig
+
+
+def refused(rig, code=1, **settings):
+    """The last line of a worker that stops by itself, without a tick."""
+    before, worker = len(rig.records("patterns")), start(rig, **settings)
+    ended, line = worker.last_words()
+    assert (ended, len(rig.records("patterns"))) == (code, before), line
+    assert line.startswith("seqtide: ") and "Traceback" not in worker.log.read_text()
+    return line
+
+
+def finish(rig, events=SECOND):
+    rig.produce(events)
+    rig.run("send", "--flush")
+    return list(map(answer, rig.ticks(20)))
+
+
+def rebuilt(rig, line, count):
+    """The ticks of the command that `line` prints."""
+    program, command, *words = shlex.split(line.split("`")[1])
+    assert (program, command) == ("seqtide", "worker")
+    with Forks(rig.kafka, rig.folder, f"{rig.name}-2") as fresh:
+        fresh.workers.append(Worker(words, rig.folder / "rebuild.log", spawn=fresh.spawn))
+        rig.run("send", "--flush")
+        return list(map(answer, fresh.ticks(count)))
+
+
+def test_other_queries_just_change(paused):
+    query = {
+        "top": 3,
+        "min_length": 3,
+        "max_length": 4,
+        "containing": "i1",
+        "exclude": "i0",
+        "max_gap": "40s",
+    }
+    start(paused, **query)
+    assert finish(paused) == paused.mined(EVENTS, **QUERY)[:9] + paused.mined(EVENTS, **QUERY | query)[9:]
+
+
+def test_other_windows_are_refused_with_a_command_that_rebuilds(paused):
+    for setting, value in [
+        ("window_count", 4),
+        ("window_origin", "2020-01-01T00:00:07Z"),
+        ("segment_field", "s"),
+    ]:
+        assert f"built with --{setting.replace('_', '-')} " in refused(paused, 2, **{setting: value})
+    line = refused(paused, 2, window_length="2m", exclude="it's")
+    assert "--window-length 1m, not 2m" in line
+    expected = paused.mined(FIRST, **QUERY | {"window_length": "2m", "exclude": "it's"})
+    assert rebuilt(paused, line, len(expected)) == expected
+
+
+def test_input_lost_to_retention(paused):
+    paused.produce(SECOND)
+    paused.drop("transactions", len(FIRST) + 10)
+    line = refused(paused)
+    assert f"offset {len(FIRST)} of {paused.name}.transactions partition 0 is gone" in line
+    expected = paused.mined(SECOND[10:], **QUERY)
+    assert rebuilt(paused, line, len(expected)) == expected
+    assert "has dropped its oldest records" in (paused.folder / "rebuild.log").read_text()
+
+
+def test_a_journal_range_lost_to_retention(paused):
+    first = paused.records("journal")[0].offset
+    paused.produce(SECOND)
+    paused.drop("journal", first + 1)
+    assert f"offset {first} is gone from {paused.name}.journal" in refused(paused)
+    paused.drop("journal")
+    assert "the checkpoint at offset" in refused(paused)
+
+
+def test_a_deleted_journal(paused):
+    paused.admin(lambda admin: admin.delete_topics([f"{paused.name}.journal"]))
+    until(lambda: not paused.checkpoints(), "the checkpoint to go with the journal")
+    paused.produce(SECOND)
+    assert f"offsets 0 to {len(FIRST) - 1} of input partition 0 are not in the journal" in refused(paused)
+
+
+@pytest.mark.parametrize(
+    ("key", "words"),
+    [
+        (b"block/2", "unknown format 'block/2'; run the newer release"),
+        (b"checkpoint/2", "unknown format 'checkpoint/2'; run the newer release"),
+        (journal.BLOCK, "is damaged"),
+    ],
+)
+def test_a_journal_record_that_cannot_be_read(paused, key, words):
+    (ack,) = paused.produce([(b"\x01", {"key": key})], "journal")
+    if key.startswith(b"checkpoint"):
+        paused.commit(
+            "miner", ack.topic_partition, ack.offset, json.dumps({"checkpoint": ack.offset, "owner": ""})
+        )
+    paused.produce(SECOND)
+    assert words in refused(paused)
+
+
+def test_another_number_of_journal_partitions(paused):
+    assert "has 1 partitions, not --journal-partitions 2" in refused(paused, 2, journal_partitions=2)
+    running = start(paused).ready()
+    paused.grow("journal", 2)
+    code, line = running.last_words()
+    assert (code, "journal was given more partitions" in line) == (1, True)
+    assert "--journal-partitions 1, not 2" in refused(paused, 2)
+
+
+def test_a_horizon_too_large_for_memory_loses_nothing(paused):
+    assert "restart with a higher --max-memory" in refused(paused, max_memory="10MB")
+    start(paused)
+    assert finish(paused) == paused.mined(EVENTS, **QUERY)
+
+
+def test_too_many_segments_lose_nothing(rig):
+    events = shoppers(5, 600, 1200, segments=3)
+    worker = start(rig, segment_field="shop", max_segments=2).ready()
+    rig.produce(events)
+    assert worker.last_words() == (
+        2,
+        "seqtide: there are over 2 segments; check --segment-field or raise --max-segments",
+    )
+    start(rig, segment_field="shop")
+    rig.run("send", "--flush")
+    expected = rig.mined(events, **QUERY, segment_field="shop")
+    assert list(map(answer, rig.ticks(len(expected)))) == expected
+
+
+def test_topic_settings_that_would_lose_data(paused):
+    for topic, key, value in [
+        ("journal", "retention.ms", "604800000"),
+        ("journal", "message.timestamp.type", "CreateTime"),
+        ("journal", "unclean.leader.election.enable", "true"),
+        ("transactions", "cleanup.policy", "compact"),
+        ("patterns", "max.message.bytes", "50000"),
+    ]:
+        former = paused.configure(topic, {key: value})
+        assert f"{topic} has {key}={value}, which can lose data" in refused(paused, 2)
+        paused.configure(topic, former)
+
+
+def test_send_says_first_that_a_file_predates_the_horizon(paused):
+    old = [{"customer": "ann", "time": START + time, "items": ["tea"]} for time in (1, 2, 599)]
+    warning, sent = paused.run("send", paused.file(old)).stderr.splitlines()
+    assert (warning[:34], sent[:13]) == ("2 of 3 events predate the horizon,", "Sent 3 events")
+    start(paused)
+    assert [headers["reason"] for headers, _ in paused.letters(2)] == ["expired"] * 2
