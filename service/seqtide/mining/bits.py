@@ -1,4 +1,4 @@
-"""Processor instructions that numba does not expose."""
+"""Operations that numba does not expose."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -40,6 +40,23 @@ def _prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
+def _borrow(_: Any, arrays: Any) -> Any:
+    def disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, value)
+            array.meminfo = array.meminfo.type(None)
+            return array._getvalue()
+        for i, member in enumerate(kind) if isinstance(kind, types.BaseTuple) else ():
+            value = builder.insert_value(
+                value, disown(context, builder, member, builder.extract_value(value, i)), i
+            )
+        return value
+
+    return arrays(arrays), lambda context, builder, _, args: disown(context, builder, arrays, args[0])
+
+
+borrow = intrinsic(_borrow)
+"""A kernel's argument, whose arrays the caller keeps alive, without their atomic reference counts."""
 popcount = intrinsic(_popcount)
 trailing_zeros = intrinsic(_trailing_zeros)
 leading_zeros = intrinsic(_leading_zeros)

@@ -50,16 +50,31 @@ def support(histories: Histories, at: Positions, row: NDArray[np.uint64]) -> int
     if len(at.masks) == len(row):
         for i in range(split):
             total += popcount(((at.masks[i] & row[i]) + ~guard[i]) & guard[i])
-    else:
-        split = rank(at.words, split, int64(0), len(at.words)) if split < len(row) else len(at.words)
-        for i in range(split):
-            word = at.words[i]
-            total += popcount(((at.masks[i] & row[word]) + ~guard[word]) & guard[word])
+        return total + _long_support(histories.last, at.masks[split:], row[split:])
+    split = rank(at.words, split, int64(0), len(at.words)) if split < len(row) else len(at.words)
+    for i in range(split):
+        word = at.words[i]
+        total += popcount(((at.masks[i] & row[word]) + ~guard[word]) & guard[word])
     words, masks, counted = at.words[split:], at.masks[split:], 0
     for i in range(len(words)):
         customer = int64(histories.end[words[i]]) * ((masks[i] & row[words[i]]) != ZERO)
         total += customer > counted
         counted = max(counted, customer)
+    return total
+
+
+@leaf
+def _long_support(last: NDArray[np.uint64], a: NDArray[np.uint64], b: NDArray[np.uint64]) -> int:
+    """The same addition one level up: a bit for each word with a match, and each history's last as its guard."""
+    total, carry = 0, ZERO
+    for block in range(len(last)):
+        own, other, hits = a[64 * block : 64 * block + 64], b[64 * block : 64 * block + 64], ZERO
+        for i in range(len(own)):
+            hits |= np.uint64(own[i] & other[i] != ZERO) << np.uint64(i)
+        inner = ~last[block]
+        early = (hits | carry) & inner
+        total += popcount((early + inner | hits | carry) & last[block])
+        carry = np.uint64(early + inner < inner)
     return total
 
 
@@ -79,7 +94,7 @@ def count(
     `reading` is the expected work of reading the baskets at those positions.
     """
     total, size = len(space.row), len(at.masks)
-    contiguous = histories.shared // FULL + total - histories.shared
+    contiguous = total // FULL
     work = 0 if size == total else size
     for item in candidates:
         theirs = index.first[2 * item + 1] - index.first[2 * item]

@@ -19,6 +19,16 @@ class Periods(NamedTuple):
     until: NDArray[np.int64]
 
 
+class Kept(NamedTuple):
+    """The transactions of a window that get a position."""
+
+    transaction: NDArray[np.uint32]
+    place: NDArray[np.uint32]
+    """In its customer's history."""
+    cells: NDArray[np.uint32]
+    """For every transaction, first its number of kept items, later its cell."""
+
+
 def lay_out(
     horizon: Horizon, items: NDArray[np.intp], periods: Periods, max_gap: int | None
 ) -> tuple[Histories, Index]:
@@ -30,105 +40,111 @@ def lay_out(
     number[items] = np.arange(len(items))
     windows = horizon.windows.values()
     length = np.zeros(len(horizon.customers.count), np.int32)
-    cells = [_weigh(window, number, periods, length) for window in windows]
-    cursor, histories = _pack(length)
-    nowhere = 64 * len(histories.every)
-    start = np.zeros(nowhere + 1, np.uint32)
-    times = np.empty(0 if max_gap is None else nowhere + 1, np.int64)
-    for window, weights in zip(windows, cells, strict=True):
-        _place(window, weights, cursor, start, times)
+    kept = [_keep(window, number, periods, length) for window in windows]
+    first, histories = _pack(length)
+    # Cell 0 stands for no position, and cell p + 1 for position p.
+    start = np.zeros(64 * len(histories.every) + 2, np.uint32)
+    times = np.empty(0 if max_gap is None else len(start), np.int64)
+    for window, own in zip(windows, kept, strict=True):
+        _place(window, own, first, start, times)
     total = _accumulate(start)
     baskets = np.empty(total + 1, np.uint32)
-    for window, positions in zip(windows, cells, strict=True):
-        _fill(window, number, positions, start, baskets)
-    start[nowhere] = total
+    for window, own in zip(windows, kept, strict=True):
+        _fill(window, number, own.cells, start, baskets)
     if max_gap is not None:
-        histories = _limit_gaps(histories, times, max_gap)
-    return histories, _transpose(start, baskets[:total], horizon.items.count[items])
+        histories = _limit_gaps(histories, times[1:], max_gap)
+    return histories, _transpose(start[1:], baskets[:total], horizon.items.count[items])
 
 
 @kernel
-def _weigh(
-    window: Window, number: NDArray[np.int32], periods: Periods, length: NDArray[np.int32]
-) -> NDArray[np.uint32]:
-    """The number of kept items in each transaction. Adds those that have any to their customer's `length`."""
+def _keep(window: Window, number: NDArray[np.int32], periods: Periods, length: NDArray[np.int32]) -> Kept:
+    """Find the transactions with a kept item, and add them to their customers' `length`."""
     weights = np.zeros(len(window.time), np.uint32)
     for i in range(len(window.item)):
-        if number[window.item[i]] >= 0:
-            for j in range(window.first[i], window.first[i + 1]):
-                weights[window.ts[j]] += 1
+        if number[np.uint32(window.item[i])] >= 0:
+            for t in window.ts[window.first[i] : window.first[i + 1]]:
+                weights[t] += 1
     if len(periods.since):
         for t in range(len(weights)):
             customer = window.customer[t]
             weights[t] *= periods.since[customer] <= window.time[t] <= periods.until[customer]
+    transaction, count = np.empty_like(weights), np.uint64(0)
     for t in range(len(weights)):
-        length[np.uint32(window.customer[t])] += weights[t] > 0
-    return weights
+        transaction[count] = t
+        count += np.uint64(weights[t] > 0)
+    place = np.empty(count, np.uint32)
+    for i in range(len(place)):
+        customer = np.uint32(window.customer[transaction[i]])
+        place[i] = length[customer]
+        length[customer] += 1
+    return Kept(transaction[:count], place, weights)
 
 
 @kernel
 def _pack(length: NDArray[np.int32]) -> tuple[NDArray[np.int64], Histories]:
-    """Each customer's first position (-1 for none), and the words that hold them."""
+    """Each customer's first position, and the words that hold them."""
     cursor = np.empty(len(length), np.int64)
-    position = 0
+    guard, low = np.empty(len(length) + 1, np.uint64), np.empty(len(length) + 1, np.uint64)
+    word, bit, used, lows = np.uint64(0), ZERO, ZERO, ZERO
+    guard[0], low[0] = ALL, ZERO
     for customer in range(len(length)):
-        size = int64(length[customer])
-        size = size + 1 if 0 < size < 64 else 0
-        position = (position + 63) & ~63 if (position & 63) + size > 64 else position
-        cursor[customer] = position if size else -1
-        position += size
-    shared = total = (position + 63) >> 6
+        size = np.uint64(length[customer] * (length[customer] < 64))
+        room = size + np.uint64(size > 0)
+        fits = np.uint64(bit + room <= 64)
+        word, bit, used, lows = word + ONE - fits, bit * fits, used * fits, lows * fits
+        cursor[customer] = int64(word) * 64 + int64(bit)
+        used |= ((ONE << size) - ONE) << (bit & np.uint64(63))
+        lows |= np.uint64(size > 0) << (bit & np.uint64(63))
+        guard[word], low[word], bit = ~used, lows, bit + room
+    shared = total = int64(word) + 1
     long = np.flatnonzero(length >= 64)
     for who in long:
         cursor[who] = 64 * total
         total += int64(length[who] + 63) >> 6
-    guard, low = np.full(total + 1, ALL), np.zeros(total + 1, np.uint64)
-    for customer in range(len(length)):
-        # Customers with no position write to word -1, a spare, which is cheaper than a branch.
-        word, bit = cursor[customer] >> 6, np.uint64(cursor[customer] & 63)
-        low[word] |= ONE << bit
-        guard[word] &= ~(((ONE << np.uint64(length[customer] & 63)) - ONE) << bit)
+    guard, low = _resized(guard, shared, total), _resized(low, shared, total)
+    last = np.zeros((total - shared + 63) >> 6, np.uint64)
     end = np.zeros(total, np.uint32)
     for who in long:
         stop = cursor[who] + length[who]
         for at in range(cursor[who] >> 6, (stop + 63) >> 6):
             guard[at] = ALL << np.uint64(stop & 63) if stop < 64 * at + 64 else ZERO
             low[at], end[at] = ONE, stop
+        at = ((stop - 1) >> 6) - shared
+        last[at >> 6] |= ONE << np.uint64(at & 63)
     no_reach, no_back = np.empty(0, np.uint32), np.empty((6, 0), np.uint64)
     every = np.arange(total).astype(np.uint32)
-    return cursor, Histories(every, shared, guard[:total], low[:total], end, no_reach, no_back)
+    return cursor, Histories(every, shared, guard, low, end, last, no_reach, no_back)
+
+
+@kernel
+def _resized(words: NDArray[np.uint64], used: int, size: int) -> NDArray[np.uint64]:
+    resized = np.empty(size, np.uint64)
+    for i in range(used):
+        resized[i] = words[i]
+    return resized
 
 
 @leaf
 def _place(
-    window: Window,
-    cells: NDArray[np.uint32],
-    cursor: NDArray[np.int64],
-    start: NDArray[np.uint32],
-    times: NDArray[np.int64],
+    window: Window, kept: Kept, first: NDArray[np.int64], start: NDArray[np.uint32], times: NDArray[np.int64]
 ) -> None:
-    """Move each transaction's weight from `cells` to `start`, and leave its position in `cells`."""
-    nowhere = len(start) - 1
-    for t in range(len(cells)):
-        customer = np.uint32(window.customer[t])
-        position = cursor[customer]
-        kept = (cells[t] > 0) & (position >= 0)
-        cursor[customer] = position + kept
-        at = np.uint32(nowhere + (position - nowhere) * kept)
-        start[at], cells[t] = cells[t], at
-    if len(times):
-        for t in range(len(cells)):
-            times[cells[t]] = window.time[t]
+    """Move each kept transaction's weight to its cell of `start`, and note that cell."""
+    for i in range(len(kept.transaction)):
+        t = kept.transaction[i]
+        cell = np.uint32(first[np.uint32(window.customer[t])] + kept.place[i] + 1)
+        start[cell], kept.cells[t] = kept.cells[t], cell
+        if len(times):
+            times[cell] = window.time[t]
 
 
 @leaf
 def _accumulate(start: NDArray[np.uint32]) -> int:
     """Turn weights into the ends of baskets, for `_fill` to count down from. Returns their sum."""
     total = 0
-    for position in range(len(start) - 1):
-        total += start[position]
-        start[position] = total
-    start[-1] = np.iinfo(np.uint32).max
+    for cell in range(len(start)):
+        total += start[cell]
+        start[cell] = total
+    start[0] = np.iinfo(np.uint32).max
     return total
 
 
@@ -136,42 +152,45 @@ def _accumulate(start: NDArray[np.uint32]) -> int:
 def _fill(
     window: Window,
     number: NDArray[np.int32],
-    positions: NDArray[np.uint32],
+    cells: NDArray[np.uint32],
     start: NDArray[np.uint32],
     baskets: NDArray[np.uint32],
 ) -> None:
     spare = np.uint32(len(baskets) - 1)
     for i in range(len(window.item)):
-        item = number[window.item[i]]
+        item = number[np.uint32(window.item[i])]
         if item >= 0:
-            for j in range(window.first[i], window.first[i + 1]):
-                position = positions[window.ts[j]]
-                start[position] -= 1
-                baskets[min(start[position], spare)] = item << 6 | position & 63
+            for t in window.ts[window.first[i] : window.first[i + 1]]:
+                cell = cells[t]
+                start[cell] -= 1
+                baskets[min(start[cell], spare)] = item << 6 | (cell - 1) & 63
 
 
 @kernel
 def _transpose(start: NDArray[np.uint32], baskets: NDArray[np.uint32], tc: NDArray[np.int32]) -> Index:
     total = len(start) >> 6
-    first = np.empty(2 * len(tc), np.int64)
+    first, step = np.empty(2 * len(tc), np.int64), np.empty(len(tc), np.int64)
     size = 0
     for item in range(len(tc)):
         first[2 * item] = first[2 * item + 1] = size
-        size += total if tc[item] * (FULL // 2) >= total else tc[item]
+        full = tc[item] * (FULL // 2) >= total
+        size, step[item] = size + (total if full else tc[item]), not full
     words, masks = np.empty(size, np.uint32), np.zeros(size, np.uint64)
-    full = tc * (FULL // 2) >= total
-    seen = np.full(len(tc), -1, np.int32)
+    # Each word's masks are gathered first, so that the lists are written once an item, not once an occurrence.
+    gathered, met = np.zeros(len(tc), np.uint64), np.empty(len(tc) + 1, np.uint32)
     for word in range(total):
-        for j in range(start[64 * word], start[64 * word + 64]):
-            x = np.uint64(baskets[j] >> 6)
-            stop = first[x + x + ONE] + (seen[x] != word)
-            stop += (first[x + x] + word + 1 - stop) * full[x]
-            first[x + x + ONE], seen[x] = stop, word
-            words[np.uint64(stop - 1)] = word
-            masks[np.uint64(stop - 1)] |= ONE << np.uint64(baskets[j] & 63)
+        count = ZERO
+        for entry in baskets[start[64 * word] : start[64 * word + 64]]:
+            x = np.uint32(entry >> 6)
+            met[count], mask = x, gathered[x]
+            count += np.uint64(mask == ZERO)
+            gathered[x] = mask | ONE << np.uint64(entry & 63)
+        for x in met[:count]:
+            at = np.uint64(first[2 * x + 1] + word * (1 - step[x]))
+            words[at], masks[at], gathered[x] = word, gathered[x], ZERO
+            first[2 * x + 1] += step[x]
     for item in range(len(tc)):
-        if full[item]:
-            first[2 * item + 1] = first[2 * item] + total
+        first[2 * item + 1] += total * (1 - step[item])
     return Index(first, Positions(words, masks), start, baskets)
 
 
@@ -201,5 +220,5 @@ def _limit_gaps(histories: Histories, times: NDArray[np.int64], max_gap: int) ->
         for later in range(unreached, min(stop, (position | 63) + 1)):
             for j in range(6):
                 back[j, position >> 6] ^= np.uint64(~position >> j & 1) << np.uint64(later & 63)
-    every, shared, guard, low, ends, _, _ = histories
-    return Histories(every, shared, guard, low, ends, reach, back)
+    every, shared, guard, low, ends, last, _, _ = histories
+    return Histories(every, shared, guard, low, ends, last, reach, back)

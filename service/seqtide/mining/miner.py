@@ -17,6 +17,7 @@ from seqtide.window.horizon import Horizon
 
 BUDGET_OCCURRENCES = 5_000_000
 """The budget is for a horizon of up to this many item occurrences. A larger one gets more in proportion."""
+_MOST_NODES = 2_000_000
 
 
 class Miner:
@@ -28,15 +29,16 @@ class Miner:
     def __init__(self, query: Query) -> None:
         self.query = query
         self.threshold: int | None = None
-        self._enough = 0
+        self._enough, self._room = 0, 2_000 + 16 * query.top
 
     def mine(self, horizon: Horizon) -> Answer:
         """Blocks until done, without holding the GIL for long."""
-        query, ids = self.query, horizon.items.ids
+        query = self.query
+        required = query.starts_with, query.ends_with, query.containing
+        ids = horizon.items.ids if query.exclude or required != (None, None, None) else {}
         # An item's TC bounds the support of every pattern that holds it.
         bound = np.minimum(horizon.items.count, horizon.customer_count)
         bound[[ids[name] for name in query.exclude if name in ids]] = 0
-        required = query.starts_with, query.ends_with, query.containing
         filters = [NONE if name is None else ids.get(name, len(bound)) for name in required]
         for item in set(filters) - {NONE}:
             bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
@@ -62,11 +64,13 @@ class Miner:
                 query.top, query.min_length, query.max_length, starts_with, ends_with, containing,
                 floor, enough, query.pattern_limit, max(left, budget // 4),
             )  # fmt: skip
-            tree, space = plant(len(items), query.pattern_limit), scratch(len(items), len(histories.every))
+            tree, space = plant(len(items), self._room), scratch(len(items), len(histories.every))
             outcome = search(histories, index, tree, space, goal)
             left -= int(space.work[0])
             omitted = int(bound[bound < least].max(initial=0))
-            if outcome.cut or len(outcome.closed) >= query.top:
+            if outcome.crowded and self._room < (most := _MOST_NODES + 8 * query.pattern_limit):
+                self._room = min(most, 32 * self._room)
+            elif outcome.cut or len(outcome.closed) >= query.top:
                 if outcome.level > omitted:
                     break
                 least = floor = outcome.level  # More items can only raise the threshold.

@@ -43,6 +43,8 @@ class Histories(NamedTuple):
     low: NDArray[np.uint64]
     end: NDArray[np.uint32]
     """For a word of a long history, the position after that history."""
+    last: NDArray[np.uint64]
+    """A bit for each word of a long history, set if it is that history's last."""
     reach: NDArray[np.uint32]
     """Under a gap limit, the first position that is too late to follow each position. Else empty."""
     back: NDArray[np.uint64]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
-from seqtide.mining.bits import int64
+from seqtide.mining.bits import borrow, int64, popcount
 from seqtide.mining.counting import Scratch, common, count, fingerprint, support
 from seqtide.mining.positions import Histories, Index, Positions, follow, history_end, intersect, rank, ts
 from seqtide.mining.tree import NONE, Tree, child, enter
@@ -37,6 +37,8 @@ class Outcome(NamedTuple):
     level: int
     """The support of the last level visited."""
     cut: bool
+    crowded: bool
+    """Whether it was cut for lack of room in the tree."""
     floor: int
     admitted: int
     """How many admitted patterns it visited, closed or not."""
@@ -45,6 +47,7 @@ class Outcome(NamedTuple):
 @kernel
 def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal: Goal) -> Outcome:
     """Visit patterns until `goal.top` are closed, none is left at the floor, or a limit cuts a level."""
+    histories, index, tree, space = borrow((histories, index, tree, space))
     nodes, items = tree.nodes, len(space.tally)
     candidates = np.empty(items, np.uint32)
     basket, history = _typical_sizes(histories, index)
@@ -53,7 +56,7 @@ def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal:
     kept, room = [Positions(histories.every, space.row)], 2**19 + len(index.baskets)
     size, stored, floor = items, int64(0), goal.floor
     level = closed = closed_above = admitted = 0
-    cut = False
+    cut = crowded = False
     while heap and -heap[0] >> 32 >= floor:
         if -heap[0] >> 32 != level:
             if closed >= goal.top:
@@ -106,29 +109,22 @@ def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal:
                         floor = max(floor, heapq.heappop(best))
                 size += 1
         node.end = size
-    return Outcome([at for at in visited if nodes[at].closed], level, cut, floor, admitted)
+    return Outcome([at for at in visited if nodes[at].closed], level, cut, crowded, floor, admitted)
 
 
 @leaf
 def _typical_sizes(histories: Histories, index: Index) -> tuple[int, int]:
-    """The size of the basket, and of the history, in which the typical occurrence lies. Rounded up."""
-    baskets = histories_ = 0
-    for position in range(len(index.start) - 1):
-        baskets += int64(index.start[position + 1] - index.start[position]) ** 2
-    for word in range(0, len(histories.every), 16):
-        histories_ += _history_squares(histories, index, word)
-    total = max(len(index.baskets), 1)
-    return max(1, -(-baskets // total)), 1 + 16 * histories_ // total
-
-
-@leaf
-def _history_squares(histories: Histories, index: Index, word: int) -> int:
-    total = 0
-    for position in range(64 * word, 64 * word + 64):
+    """Estimates of the size of an occurrence's basket and history. The first is 1 only if all baskets are."""
+    transactions = 0
+    for guard in histories.guard:
+        transactions += popcount(~guard)
+    sampled, baskets, later = 1, 0, 0
+    for position in range(0, len(index.start) - 1, 1 + len(index.start) // 1024):
+        size = int64(index.start[position + 1]) - index.start[position]
         end = max(position, history_end(histories, position))
-        after = int64(index.start[end]) - index.start[position]
-        total += 2 * after * (int64(index.start[position + 1]) - index.start[position])
-    return total
+        sampled, baskets = sampled + size, baskets + size * size
+        later += size * (int64(index.start[end]) - index.start[position])
+    return max(2, baskets // sampled) if len(index.baskets) > transactions else 1, 1 + 2 * later // sampled
 
 
 @kernel

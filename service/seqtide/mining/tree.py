@@ -44,10 +44,10 @@ class Tree(NamedTuple):
     """The latest closed pattern for each value of the fingerprint's low bits."""
 
 
-def plant(items: int, pattern_limit: int) -> Tree:
-    """Room for one search. Memory is taken from the system only as it is used."""
-    room = 3 * items + 2_000_000 + 8 * pattern_limit
-    buckets = np.full(1 << pattern_limit.bit_length(), NONE, np.int32)
+def plant(items: int, patterns: int) -> Tree:
+    """Room for a search that meets about this many patterns."""
+    room = 3 * items + patterns
+    buckets = np.full(1 << min(patterns, 2**20).bit_length(), NONE, np.int32)
     return Tree(np.empty(room, NODE), np.empty(8 * room, np.uint32), buckets)
 
 

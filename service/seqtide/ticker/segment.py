@@ -10,7 +10,7 @@ from seqtide.events import Events
 from seqtide.mining.miner import Miner
 from seqtide.patterns import Tick
 from seqtide.settings import Query, flag
-from seqtide.ticker.measures import Trend, measure
+from seqtide.ticker.measures import Trend
 from seqtide.units import moment, spell_duration
 from seqtide.window.horizon import Horizon
 
@@ -46,7 +46,8 @@ class Segment:
         self._covered, self._snapshot = (start, end), None
         horizon, query = self.horizon, self.miner.query
         answer = self.miner.mine(horizon)
-        patterns, exact_above = measure(answer, horizon.customer_count), answer.exact_above
+        patterns, left = self._trend.measure(answer, horizon.customer_count, compare=windowed)
+        exact_above = answer.exact_above
         note = None
         if exact_above is not None:
             note = (
@@ -64,7 +65,7 @@ class Segment:
             complete=exact_above is None,
             exact_above=exact_above,
             patterns=patterns,
-            left=self._trend.compare(patterns) if windowed else None,
+            left=left,
             note=note,
             late=self.late,
             expired=self.expired,
@@ -78,8 +79,7 @@ def whole(events: Events, query: Query) -> Iterator[Segment]:
     """Each segment of `events`, by name, with all its events in the horizon."""
     for name, part in sorted(events.by_segment(), key=lambda entry: str(entry[0])):
         segment = Segment(name, query)
-        segment.horizon.add(part, np.zeros(len(part), np.int64))
-        segment.horizon.slide(0, 0)
+        segment.horizon = Horizon.of(part)
         yield segment
 
 

@@ -115,6 +115,7 @@ class Ticker:
             horizon.slide(oldest, newest)
             if (horizon.windows or not was_empty) and (self.mine_from is None or newest >= self.mine_from):
                 yield segment.tick(self.start(oldest), self.start(newest + 1))
+            horizon.free_names()
             if name is not None and not horizon.windows and not horizon.waiting:
                 del self.segments[name]
 

@@ -26,11 +26,27 @@ class Horizon:
         self.windows: dict[int, Window] = {}
         """Oldest first."""
         self.waiting: dict[int, list[Batch]] = {}
+        self._left: list[tuple[int, Window]] = []
         self.customer_count = 0
         self.transaction_count = 0
         self.occurrences = 0
         """Item occurrences in the windows."""
         self.waiting_occurrences = 0
+
+    @classmethod
+    def of(cls, events: Events) -> "Horizon":
+        """All of `events` as one window, to read and not to slide. Their codes serve as ids."""
+        horizon = cls()
+        horizon.customers, horizon.items = Names(events.customer_names), Names(events.item_names)
+        horizon.windows[0] = close(
+            [
+                Batch._make(
+                    np.require(getattr(events, name), requirements=["C", "W"]) for name in Batch._fields
+                )
+            ]
+        )
+        horizon._count(horizon.windows[0], +1)
+        return horizon
 
     @property
     def size(self) -> int:
@@ -60,8 +76,7 @@ class Horizon:
         while self.windows and (number := next(iter(self.windows))) < oldest:
             window = self.windows.pop(number)
             self._count(window, -1)
-            self.customers.release(_distinct(window.customer, len(self.customers.count)), number)
-            self.items.release(window.item, number)
+            self._left.append((number, window))
         for number in [number for number in self.waiting if number <= newest]:
             batches = self.waiting.pop(number)
             self.waiting_occurrences -= sum(len(batch.item) for batch in batches)
@@ -71,6 +86,13 @@ class Horizon:
             self.windows[number] = close(batches)
             self._count(self.windows[number], +1)
         self.windows = dict(sorted(self.windows.items()))
+
+    def free_names(self) -> None:
+        """Forget the names that only windows which have left held. Apart from `slide`, so that no tick waits."""
+        for number, window in self._left:
+            self.customers.release(_distinct(window.customer, len(self.customers.count)), number)
+            self.items.release(window.item, number)
+        self._left = []
 
     def frozen(self) -> "Horizon":
         """A copy to read, not to slide. It shares the windows, which never change, and cannot look up customers."""

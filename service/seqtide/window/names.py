@@ -1,5 +1,7 @@
 """Names become integers once, when they enter, and are freed when their last window leaves."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from itertools import repeat
 
 import numpy as np
@@ -11,12 +13,16 @@ _UNUSED = np.iinfo(np.int64).min
 class Names:
     """The ids of customers, or of items, with a count for each id that the horizon maintains."""
 
-    def __init__(self) -> None:
-        self.ids: dict[str, int] = {}
-        self.names: NDArray[np.object_] = np.empty(0, object)
-        self.count: NDArray[np.int32] = np.empty(0, np.int32)
+    def __init__(self, fixed: Sequence[str] = ()) -> None:
+        """`fixed` names get the ids from 0. No others can then be interned."""
+        self.names: NDArray[np.object_] = np.fromiter(fixed, object, len(fixed))
+        self.count: NDArray[np.int32] = np.zeros(len(fixed), np.int32)
         self._last_window: NDArray[np.int64] = np.empty(0, np.int64)
         self._free: list[int] = []
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return dict(zip(self.names.tolist(), range(len(self.names)), strict=True))
 
     def intern(
         self, names: list[str], codes: NDArray[np.int32], windows: NDArray[np.int64]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel
+from seqtide.kernels import kernel, leaf
 
 
 class Batch(NamedTuple):
@@ -18,7 +18,7 @@ class Batch(NamedTuple):
 
 
 class Window(NamedTuple):
-    """Transactions are numbered in time order. The TS of `item[i]` is `ts[first[i] : first[i + 1]]`.
+    """Each customer's transactions are in time order. The TS of `item[i]` is `ts[first[i] : first[i + 1]]`.
 
     Customer 7's {4, 9} and then customer 2's {9} are `customer=[7, 2]`, `item=[4, 9]`,
     `first=[0, 1, 3]` and `ts=[0, 0, 1]`.
@@ -43,31 +43,54 @@ class Window(NamedTuple):
 
 def close(batches: list[Batch]) -> Window:
     """Merge events into transactions. Repeats vanish."""
-    batch = Batch._make(np.concatenate(column) for column in zip(*batches, strict=True))
-    order = np.argsort(batch.time, kind="stable")
+    batch = batches[0] if len(batches) == 1 else Batch._make(map(np.concatenate, zip(*batches, strict=True)))
+    order = np.arange(len(batch.time))
     customer, time, transaction = _merge_instants(batch, order)
-    order = order[np.argsort(transaction[order], kind="stable")]
+    if not len(time):
+        customer, time, transaction = _merge_instants(batch, order := np.argsort(batch.time, kind="stable"))
+    if len(time) < len(order):
+        order = order[np.argsort(transaction[order], kind="stable")]
     return Window(customer, time, *_transpose(batch, order, transaction))
 
 
 @kernel
 def _merge_instants(
-    batch: Batch, by_time: NDArray[np.intp]
+    batch: Batch, order: NDArray[np.intp]
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.uint32]]:
-    """The customer and time of each transaction, and the transaction of each event."""
+    """The customer and time of each transaction, and the transaction of each event.
+
+    There are none if, in this order, some customer's time goes back.
+    """
     customer, time = np.empty_like(batch.customer), np.empty_like(batch.time)
-    transaction = np.empty(len(by_time), np.uint32)
-    # Not initialised, so other windows' customers cost nothing: an entry counts only if it checks out.
-    latest = np.empty(batch.customer.max() + 1, np.uint32)
-    count = 0
-    for event in by_time:
-        who, when = batch.customer[event], batch.time[event]
+    transaction = np.empty(len(order), np.uint32)
+    # Only this window's entries are initialised, so that other windows' customers cost nothing.
+    latest = np.empty(_limit(batch.customer), np.uint32)
+    for who in batch.customer:
+        latest[np.uint32(who)] = len(order)
+    count = np.uint32(0)
+    for i in range(len(order)):
+        event = np.uint64(order[i])
+        who, when = np.uint32(batch.customer[event]), batch.time[event]
         t = latest[who]
-        if not (count and time[count - 1] == when and t < count and customer[t] == who and time[t] == when):
-            customer[count], time[count], latest[who] = who, when, count
-            count += 1
-        transaction[event] = latest[who]
-    return customer[:count].copy(), time[:count].copy(), transaction
+        time[count] = when
+        before = time[min(t, count)]
+        if when < before:
+            return customer[:0], time[:0], transaction
+        new = (t == len(order)) | (when > before)
+        customer[count] = who
+        transaction[event] = latest[who] = count if new else t
+        count = np.uint32(count + new)
+    if count < len(order):
+        customer, time = customer[:count].copy(), time[:count].copy()
+    return customer, time, transaction
+
+
+@leaf
+def _limit(ids: NDArray[np.int32]) -> int:
+    highest = ids[0]
+    for i in range(len(ids)):
+        highest = max(highest, ids[i])
+    return int(highest) + 1
 
 
 @kernel
@@ -75,42 +98,49 @@ def _transpose(
     batch: Batch, by_transaction: NDArray[np.intp], transaction: NDArray[np.uint32]
 ) -> tuple[NDArray[np.int32], NDArray[np.uint32], NDArray[np.uint32]]:
     """The `item`, `first` and `ts` of a window."""
-    slot = np.empty(batch.item.max() + 1, np.uint32)
-    item = np.empty(min(len(slot), len(batch.item)), np.int32)
-    first = np.zeros(len(item) + 1, np.uint32)
-    count = 0
-    for x in batch.item:
-        if not (slot[x] < count and item[slot[x]] == x):
-            slot[x], item[count] = count, x
-            count += 1
-        first[slot[x] + 1] += 1
-    for i in range(count):
-        first[i + 1] += first[i]
-    ends = np.cumsum(batch.size)
-    cursor = first[:count].copy()
-    ts = np.empty(len(batch.item), np.uint32)
-    for event in by_transaction:
-        for j in range(ends[event] - batch.size[event], ends[event]):
-            i = slot[batch.item[j]]
-            ts[cursor[i]] = transaction[event]
-            cursor[i] += 1
-    kept = 0
-    for i in range(count):
-        begin, previous = first[i], -1
+    items = batch.item.view(np.uint32)
+    cursor = np.empty(_limit(batch.item), np.uint32)
+    for x in items:
+        cursor[x] = 0
+    item, count = np.empty(min(len(cursor), len(items)) + 1, np.int32), np.uint64(0)
+    for x in items:
+        item[count] = x
+        count += np.uint64(cursor[x] == 0)
+        cursor[x] += 1
+    item, first = item[:count].copy(), np.zeros(count + np.uint64(1), np.uint32)
+    for i, x in enumerate(item):
+        first[i + 1], cursor[x] = first[i] + cursor[x], first[i]
+    ts, ends = np.empty(len(items), np.uint32), np.cumsum(batch.size)
+    for i in range(len(by_transaction)):
+        event = np.uint64(by_transaction[i])
+        for x in items[ends[event] - batch.size[event] : ends[event]]:
+            ts[cursor[x]] = transaction[event]
+            cursor[x] += 1
+    repeats = 0
+    for j in range(1, len(ts)):
+        repeats += ts[j] == ts[j - 1]
+    return item, first, _without_repeats(first, ts) if repeats else ts
+
+
+@kernel
+def _without_repeats(first: NDArray[np.uint32], ts: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Moves `first` to match."""
+    kept = np.uint32(0)
+    for i in range(len(first) - 1):
+        own, previous = ts[first[i] : first[i + 1]], -1
         first[i] = kept
-        for j in range(begin, cursor[i]):
-            ts[kept] = ts[j]
-            kept += ts[j] != previous
-            previous = ts[j]
-    first[count] = kept
-    return item[:count].copy(), first[: count + 1].copy(), ts[:kept].copy()
+        for t in own:
+            ts[kept] = t
+            kept, previous = np.uint32(kept + (t != previous)), t
+    first[-1] = kept
+    return ts[:kept].copy()
 
 
 @kernel
 def tally(count: NDArray[np.int32], ids: NDArray[np.int32], step: int) -> int:
     """Add `step` to the count of each id. Returns the change in the number of counts above zero."""
     change = 0
-    for i in ids:
+    for i in ids.view(np.uint32):
         change += (count[i] + step > 0) - (count[i] > 0)
         count[i] += step
     return change
