@@ -48,7 +48,7 @@ class Process:
 
     def __init__(self, arguments, log, env=None, constants=None):
         _FORKS.set_forkserver_preload(["pytest", "faults.launcher", "faults.warm"])
-        with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1]), OPENBLAS_NUM_THREADS="1"):
+        with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path), OPENBLAS_NUM_THREADS="1"):
             forkserver.ensure_running()
         log.write_text("")
         self._fork = _FORKS.Process(

@@ -41,6 +41,11 @@ class Block(Struct, omit_defaults=True):
             raise ValueError("its columns differ in length")
         if len(time) and not (int(time.min()) in TIMES and int(time.max()) in TIMES):
             raise ValueError("a time is out of range")
+        end = 0
+        for span in self.spans:
+            own, end = offset[end : end + span.events], end + span.events
+            if len(own) and not span.first <= own.min() <= own.max() < span.next:
+                raise ValueError("an offset lies outside its span")
         if any(
             len(set(names)) < len(names)
             for names in (self.customer_names, self.item_names, self.segment_names)
