@@ -80,18 +80,20 @@ def decoding() -> None:
         "ISO times": iso,
         "epoch times": frame.with_columns(pl.col("time").dt.epoch("ms")).write_ndjson().encode().splitlines(),
         "1% not JSON": [b"{" if number % 100 == 0 else line for number, line in enumerate(iso)],
+        "50 segments": [b'{"shop":"s%d",' % (number % 50) + line[1:] for number, line in enumerate(iso)],
     }
-    decoder, sizes = Decoder(Fields()), (1, 20, 1_000, 50_000)
+    sizes = (1, 20, 1_000, 50_000)
 
-    def decode(batches: list[list[bytes]]) -> None:
+    def decode(decoder: Decoder, batches: list[list[bytes]]) -> None:
         for batch in batches:
             decoder.decode(batch)
 
     title = f"Decoding, CPU µs an event of {np.mean(list(map(len, iso))):.0f} bytes, by batch size"
     table(title, "messages", *(f"{size:,}" for size in sizes))
     for name, messages in shapes.items():
+        decoder = Decoder(Fields(segment_field="shop" if "segments" in name else None))
         cuts = ([messages[at : at + size] for at in range(0, len(messages), size)] for size in sizes)
-        row(name, *(cpu(partial(decode, batches), 3) / len(messages) * 1e6 for batches in cuts))
+        row(name, *(cpu(partial(decode, decoder, batches), 3) / len(messages) * 1e6 for batches in cuts))
 
 
 @click.command(help=__doc__)

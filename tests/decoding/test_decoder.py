@@ -5,7 +5,15 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from seqtide.decoding import MAX_DEPTH, MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, Decoder, Reason
+from seqtide.decoding import (
+    MAX_DEPTH,
+    MAX_ITEMS,
+    MAX_MESSAGE_BYTES,
+    MAX_NAME_LENGTH,
+    MAX_SEGMENT_LENGTH,
+    Decoder,
+    Reason,
+)
 from seqtide.errors import InputError
 from seqtide.settings import Fields
 from seqtide.units import micros
@@ -138,6 +146,42 @@ def test_dotted_paths():
 def test_fields_must_differ(settings):
     with pytest.raises(InputError, match="different fields"):
         Decoder(Fields(**settings))
+
+
+@pytest.mark.parametrize("field", ["Customer", "time", "items.shop"])
+def test_the_segment_is_a_field_of_its_own(field):
+    with pytest.raises(InputError, match="--segment-field"):
+        Decoder(Fields(segment_field=field))
+
+
+SEGMENTS = [
+    *((message(at={"shop": value}), "7") for value in (7, 7.0, "7")),
+    (message(at={"shop": "007"}), "007"),
+    (message(At={" SHOP": "north"}), "north"),
+    (message(**{"at.shop": "south"}), "south"),
+    (message(at={"shop": "é" * MAX_SEGMENT_LENGTH}), "é" * MAX_SEGMENT_LENGTH),
+    *((message(at=at), Reason.MISSING_FIELD) for at in (..., 1, {}, {"shop": None}, {"shop": ""})),
+    *((message(at={"shop": value}), Reason.WRONG_TYPE) for value in (True, 7.5, ["a"])),
+    (message(at={"shop": "x" * (MAX_SEGMENT_LENGTH + 1)}), Reason.TOO_LARGE),
+    (message(at={"shop": 10**MAX_SEGMENT_LENGTH}), Reason.TOO_LARGE),
+    (message(at={"shop": "west"}, time="soon"), Reason.BAD_TIME),
+]
+
+
+def test_segments_alone_and_among_others():
+    decoder, rng = Decoder(Fields(segment_field="at.shop")), random.Random(2)
+    for batch in [[case] for case in SEGMENTS] + [rng.choices(SEGMENTS, k=8) for _ in range(100)]:
+        values, wanted = zip(*batch, strict=True)
+        events, rows, rejections = decoder.decode(values)
+        found = {row: reason for row, reason, _ in rejections}
+        found |= {row: events.segment_names[code] for row, code in zip(rows, events.segment, strict=True)}
+        assert found == dict(enumerate(wanted))
+        assert len(set(events.segment_names)) == len(events.segment_names)
+
+
+def test_no_segment_field_means_no_segments():
+    events = Decoder(Fields()).decode([message(segment="north"), b"{"]).events
+    assert (events.segment_names, events.segment) == ([], None)
 
 
 @pytest.mark.parametrize("settings", [{}, {"timezone": "Europe/Rome"}, {"time_format": "%Y%m%d"}])

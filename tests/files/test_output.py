@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import asdict
 from datetime import UTC, datetime
 
 import polars as pl
@@ -25,10 +26,10 @@ def test_json_lines_are_the_published_ticks(tmp_path):
 
 def test_parquet(tmp_path):
     write_ticks(iter(TICKS), path := tmp_path / "ticks.parquet")
-    rows = pl.read_parquet(path).select("end", "complete", "exact_above", "rank", "steps").rows()
+    rows = pl.read_parquet(path).select("end", "complete", "exact_above", "support", "steps").rows()
     assert rows == [
         (SPAN["end"], True, None, None, None),
-        *((SPAN["end"], False, 3, rank, pattern.steps) for rank, pattern in enumerate(PATTERNS, 1)),
+        *((SPAN["end"], False, 3, 3, pattern.steps) for pattern in PATTERNS),
     ]
 
 
@@ -40,6 +41,28 @@ def test_csv_holds_no_formula_and_loses_nothing(tmp_path):
     assert [json.loads(row["steps"]) for row in rows] == [pattern.steps for pattern in PATTERNS]
     assert [row["pattern"] for row in rows] == [f"'{p}" for p in PATTERNS[:-1]] + [str(PATTERNS[-1])]
     assert {(row["complete"], row["exact_above"]) for row in rows} == {("false", "3")}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_tables_carry_the_segment_and_every_field_of_a_pattern(suffix, tmp_path):
+    patterns = [
+        Pattern([["a"], ["b"]], 3, "f1", 1, [4, 3], 0.6, 0.75, 1.25, False, 2, 7),
+        Pattern([["b"], ["c"]], 3, "f2", 1, [3, 3], 0.6, 1.0, 1.666667, True),
+    ]
+    tick = Tick(**SPAN, segment="north", customers=5, transactions=9, patterns=patterns)
+    write_ticks([tick], path := tmp_path / f"ticks.{suffix}")
+    rows = (pl.read_csv if suffix == "csv" else pl.read_parquet)(path).to_dicts()
+    for row, pattern in zip(rows, patterns, strict=True):
+        if suffix == "csv":
+            row.update(steps=json.loads(row["steps"]), funnel=json.loads(row["funnel"]))
+        wanted = asdict(pattern) | {"segment": "north"}
+        assert {name: row[name] for name in wanted} == wanted
+
+
+def test_a_segment_in_csv_is_no_formula_and_stays_apart(tmp_path):
+    ticks = [TICKS[0].model_copy(update={"segment": name}) for name in ("=a", "'=a", "a", None)]
+    write_ticks(ticks, path := tmp_path / "ticks.csv")
+    assert pl.read_csv(path)["segment"].to_list() == ["'=a", "''=a", "a", None]
 
 
 @pytest.mark.parametrize(("name", "load"), [("ticks.csv", pl.read_csv), ("ticks.parquet", pl.read_parquet)])

@@ -11,8 +11,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-import xlsxwriter
 
+from files.formats import parquet, xlsx
 from seqtide.errors import InputError
 from seqtide.files import read
 from seqtide.files.cells import CHUNK
@@ -53,21 +53,6 @@ def save(tmp_path):
         return tmp_path / name
 
     return save
-
-
-def parquet(frame):
-    frame.write_parquet(data := io.BytesIO())
-    return data.getvalue()
-
-
-def xlsx(*sheets):
-    options = {"default_date_format": "yyyy-mm-dd hh:mm", "remove_timezone": True}
-    with xlsxwriter.Workbook(data := io.BytesIO(), options) as book:
-        for rows in sheets:
-            sheet = book.add_worksheet()
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 1, row)
-    return data.getvalue()
 
 
 def timed(*times):

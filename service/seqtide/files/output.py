@@ -16,6 +16,7 @@ from seqtide.patterns import Tick
 from seqtide.units import iso
 
 _TICK_COLUMNS: dict[str, Any] = {
+    "segment": pl.String,
     "start": pl.Datetime("us", "UTC"),
     "end": pl.Datetime("us", "UTC"),
     "customers": pl.Int64,
@@ -29,8 +30,17 @@ _PATTERN_COLUMNS: dict[str, Any] = {
     "support": pl.Int64,
     "pattern": pl.String,
     "steps": pl.List(pl.List(pl.String)),
+    "id": pl.String,
+    "funnel": pl.List(pl.Int64),
+    "share": pl.Float64,
+    "confidence": pl.Float64,
+    "lift": pl.Float64,
+    "new": pl.Boolean,
+    "previous_rank": pl.Int64,
+    "previous_support": pl.Int64,
 }
 _COLUMNS = _TICK_COLUMNS | _PATTERN_COLUMNS
+_LISTS = ("steps", "funnel")
 
 
 def write_ticks(ticks: Iterable[Tick], path: Path) -> None:
@@ -74,12 +84,10 @@ def _rows(ticks: Iterable[Tick]) -> Iterator[dict[str, Any]]:
         shared = {name: getattr(tick, name) for name in _TICK_COLUMNS}
         if not tick.patterns:
             yield shared
-        for rank, pattern in enumerate(tick.patterns, 1):
+        for pattern in tick.patterns:
             yield shared | {
-                "rank": rank,
-                "support": pattern.support,
-                "pattern": str(pattern),
-                "steps": pattern.steps,
+                name: str(pattern) if name == "pattern" else getattr(pattern, name)
+                for name in _PATTERN_COLUMNS
             }
 
 
@@ -99,10 +107,10 @@ def _csv(ticks: Iterable[Tick]) -> Iterator[bytes]:
     for rows in chunks(_rows(ticks)):
         for row in rows:
             row.update(start=iso(row["start"]), end=iso(row["end"]))
-            if "steps" in row:
-                row["steps"] = json.dumps(row["steps"], ensure_ascii=False)
-        table = pl.DataFrame(rows, _COLUMNS | dict.fromkeys(("start", "end", "steps"), pl.String))
-        inert = pl.col("note", "pattern").str.replace(r"^[\s=+@-]", "'$0")
+            row.update({name: json.dumps(row[name], ensure_ascii=False) for name in _LISTS if row.get(name)})
+        table = pl.DataFrame(rows, _COLUMNS | dict.fromkeys(("start", "end", *_LISTS), pl.String))
+        # A leading ' is doubled, so that the segments =a and '=a stay apart.
+        inert = pl.col("segment", "note", "pattern").str.replace(r"^[\s'=+@-]", "'$0")
         yield table.with_columns(inert).write_csv(include_header=False).encode()
 
 
