@@ -1,0 +1,94 @@
+"""What a worker keeps of the pattern and reconciliation topics."""
+
+import asyncio
+import json
+from contextlib import aclosing
+
+from seqtide.stream.metrics import REGISTRY
+from seqtide.units import MINUTE, SECOND, iso, moment
+from seqtide.web.feed import Reconciliations
+from seqtide.web.recent import KEPT_TICKS, Recent
+
+
+def tick(end, segment=None, size=0):
+    return json.dumps(
+        {"segment": segment, "end": iso(moment(end * SECOND)), "customers": 1, "x": "x" * size}
+    ).encode()
+
+
+def ends(ticks):
+    return [kept.end.timestamp() for kept in ticks]
+
+
+def test_repeats_and_foreign_records_are_skipped():
+    recent = Recent()
+    naive = b'{"end": "2030-01-01T00:00:00", "customers": 1}'
+    for message in (
+        tick(1),
+        tick(2),
+        tick(1),
+        tick(2, size=1),
+        b"",
+        b"[1]",
+        naive,
+        b"\n" + tick(3) + b"\r\n",
+    ):
+        recent.add(message)
+    assert [kept.message.strip(b" ") for kept in recent.last(None, 9)] == [tick(1), tick(2), tick(3)]
+
+
+def test_memory_is_bounded_and_every_segment_keeps_its_latest_tick():
+    recent = Recent(limit_bytes=5_000_000)
+    for end in range(10):
+        for segment in range(1_000):
+            recent.add(tick(end, str(segment), 1_000))
+    assert sum(len(kept.message) for ticks in recent.segments.values() for kept in ticks) < 5_000_000
+    assert all(ends(recent.last(str(segment), 2)) == [8, 9] for segment in range(1_000))
+    for segment in range(1_000, 4_000):
+        recent.add(tick(10, str(segment), 1_000))
+    assert 2_000 < len(recent.segments) < 3_000
+    assert ("0" in recent.segments, "3999" in recent.segments) == (False, True)
+
+
+def test_a_slow_reader_skips_ahead_and_a_waiting_one_is_woken():
+    async def read():
+        recent = Recent()
+        recent.add(tick(1))
+        async with aclosing(recent.follow(None, None, 0.01)) as stream:
+            seen = [await anext(stream)]
+            for end in range(2, 201):
+                recent.add(tick(end))
+            seen += [await anext(stream) for _ in range(KEPT_TICKS)]
+            assert await anext(stream) is None
+        async with aclosing(recent.follow(None, seen[-1].end, 600)) as stream:
+            asyncio.get_running_loop().call_later(0.01, recent.add, tick(201))
+            return [*seen, await anext(stream)]
+
+    assert ends(asyncio.run(read())) == [1, *range(201 - KEPT_TICKS, 202)]
+
+
+def test_one_segments_match_does_not_hide_anothers_mismatch():
+    checks = Reconciliations()
+
+    def gauges():
+        values = {
+            o: REGISTRY.get_sample_value("seqtide_last_reconciliation", {"outcome": o}) for o in outcomes
+        }
+        assert set(values.values()) <= {0, 1}
+        return [outcome for outcome, value in values.items() if value]
+
+    def report(segment, outcome, minute):
+        time = iso(moment(minute * MINUTE))
+        checks.add(
+            json.dumps({"segment": segment, "outcome": outcome, "checked_at": time, "end": time}).encode()
+        )
+        assert REGISTRY.get_sample_value("seqtide_last_reconciliation_timestamp_seconds") == 60 * minute
+        return checks.last.segment, *gauges()
+
+    outcomes = "match", "mismatch", "unchecked"
+    checks.add(b"not a report")
+    assert (checks.last, gauges()) == (None, [])
+    assert report("a", "mismatch", 1) == report("b", "match", 2) == ("a", "mismatch")
+    assert report("a", "match", 3) == ("a", "match")
+    assert report("c", "unchecked", 4) == ("c", "unchecked")
+    assert report("a", "match", 60) == ("a", "match")
