@@ -147,6 +147,8 @@ def test_a_pattern_opens_by_keyboard_with_its_evidence(visit, url, ticks):
     expect(page.locator(".between").first).to_contain_text(
         f"median wait {int(found.median_seconds[0] + 0.5)} s"
     )
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#detail")).to_be_focused()
     page.keyboard.press("Escape")
     expect(page.locator("#detail")).to_be_hidden()
     expect(page.locator("button.row").nth(1)).to_be_focused()

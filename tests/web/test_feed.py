@@ -2,12 +2,16 @@
 
 import asyncio
 import json
-from contextlib import aclosing
+from contextlib import aclosing, closing
+from types import SimpleNamespace as Fake
 
+from seqtide.settings import Worker
 from seqtide.stream.metrics import REGISTRY
 from seqtide.units import MINUTE, SECOND, iso, moment
+from seqtide.web import endpoints
 from seqtide.web.feed import Reconciliations
 from seqtide.web.recent import KEPT_TICKS, Recent
+from seqtide.web.server import Server, bind
 
 
 def tick(end, segment=None, size=0):
@@ -65,6 +69,27 @@ def test_a_slow_reader_skips_ahead_and_a_waiting_one_is_woken():
             return [*seen, await anext(stream)]
 
     assert ends(asyncio.run(read())) == [1, *range(201 - KEPT_TICKS, 202)]
+
+
+def test_a_client_that_stops_reading_is_dropped(monkeypatch):
+    monkeypatch.setattr(endpoints, "_STALL_SECONDS", 0.05)
+
+    async def received():
+        settings = Worker(port=0)
+        with bind(settings) as listener:
+            server = Server(settings, listener)
+            server.attach(Fake(miner=None, context=Fake(settings=settings, journal_partitions=1)))
+            server.feed.ticks.add(tick(1, size=40_000_000))
+            async with server.serving():
+                reader, writer = await asyncio.open_connection(*listener.getsockname())
+                writer.write(b"GET /api/stream?recent=1 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                assert b"200" in await reader.readline()
+                while server._api._streams:
+                    await asyncio.sleep(0.05)
+                with closing(writer):
+                    return len(await reader.read())
+
+    assert 0 < asyncio.run(received()) < 40_000_000
 
 
 def test_one_segments_match_does_not_hide_anothers_mismatch():

@@ -35,7 +35,10 @@ export class Asking {
   async #run(ask) {
     const controller = (this.#controller = new AbortController());
     this.#asked = this.#round;
-    const outcome = await ask(controller.signal).then((answer) => ({ answer }), (error) => ({ error }));
+    const outcome = await ask(controller.signal).then(
+      (answer) => ({ answer }),
+      (error) => ({ error }),
+    );
     if (controller.signal.aborted) return;
     const { answer, error } = outcome;
     if (answer) this.answers = [...this.answers.filter((old) => old.end !== answer.end), answer];

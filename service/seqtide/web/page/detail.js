@@ -11,14 +11,15 @@ let drawn = [];
  */
 export function drawDetail({ steps, tick, stopped, found, error, canOpen, onOpen }) {
   byId("detail").hidden = !steps;
-  const inputs = [steps, tick?.end, stopped, found, error];
+  const listed = tick?.patterns.find((pattern) => JSON.stringify(pattern.steps) === JSON.stringify(steps));
+  const inputs = [steps, tick?.end, listed?.lift, stopped, found, error];
   if (!steps || inputs.every((input, at) => input === drawn[at])) return;
   drawn = inputs;
-  const listed = tick?.patterns.find((pattern) => JSON.stringify(pattern.steps) === JSON.stringify(steps));
   const elsewhere = Boolean(found && stopped && found.end !== tick.end);
   const own = listed && (!found || elsewhere);
   const { funnel, customers } = own ? { ...tick, ...listed } : (found ?? {});
-  const later = elsewhere && el("p.notice.quiet", `${own ? "What follows is" : "This is"} from ${period(found)}.`);
+  const later =
+    elsewhere && el("p.notice.quiet", `${own ? "What follows is" : "This is"} from ${period(found)}.`);
   const focused = byId("evidence").contains(document.activeElement) && document.activeElement.value;
   fill(
     byId("evidence"),
@@ -30,7 +31,10 @@ export function drawDetail({ steps, tick, stopped, found, error, canOpen, onOpen
     found?.note && el("p.notice.quiet", found.note),
     own && elsewhere && [later, el("h3", "Funnel then"), funnelView(steps, found.funnel, found)],
     found?.next.length > 0 && [el("h3", "What comes next"), nextView(found, canOpen, onOpen)],
-    found?.samples.length > 0 && [el("h3", "Sample customers"), found.samples.map((sample) => sampleView(sample, found))],
+    found?.samples.length > 0 && [
+      el("h3", "Sample customers"),
+      found.samples.map((sample) => sampleView(sample, found)),
+    ],
   );
   if (focused) {
     const same = [...byId("evidence").querySelectorAll("button")].find((button) => button.value === focused);
@@ -43,7 +47,11 @@ function measures({ share, confidence, lift }) {
   return el(
     "dl.measures",
     measure("Share", percent(share), "Of all customers"),
-    measure("Confidence", percent(confidence), "Of those who took the steps before the last, the share who took it"),
+    measure(
+      "Confidence",
+      percent(confidence),
+      "Of those who took the steps before the last, the share who took it",
+    ),
     measure("Lift", times(lift), "Confidence over the share of all customers who took the last step"),
   );
 }
@@ -81,7 +89,11 @@ function sampleView({ customer, transactions }, found) {
     const others = items.filter((item) => !step.includes(item));
     const shown = others.slice(0, OTHER_ITEMS).map((item) => el("bdi.chip.other", { title: item }, item));
     const rest = others.length > OTHER_ITEMS && el("span.quiet", `+${count(others.length - OTHER_ITEMS)}`);
-    return el("li", el("time.quiet", { title: time }, when(time)), el("span.step", step.map(chip), shown, rest));
+    return el(
+      "li",
+      el("time.quiet", { title: time }, when(time)),
+      el("span.step", step.map(chip), shown, rest),
+    );
   };
   return el("div.sample", el("bdi", { title: customer }, customer), el("ol", transactions.map(line)));
 }

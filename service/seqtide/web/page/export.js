@@ -16,7 +16,9 @@ export function exportCsv(tick) {
     spell(pattern.steps),
     JSON.stringify(pattern.steps),
   ]);
-  const lines = [[...TICK, ...PATTERN, "pattern", "steps"], ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
+  const lines = [[...TICK, ...PATTERN, "pattern", "steps"], ...rows].map(
+    (row) => `${row.map(cell).join(",")}\r\n`,
+  );
   save(tick, "csv", "text/csv", ["\ufeff", ...lines]); // Without the mark, Excel does not take it for UTF-8.
 }
 

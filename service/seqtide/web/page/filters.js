@@ -44,7 +44,12 @@ export function setFilters(filters) {
 function setExcluded(items) {
   excluded = items;
   const button = (item) => {
-    const node = el("button", { type: "button", "aria-label": `Stop excluding ${item}` }, "× without ", el("bdi", item));
+    const node = el(
+      "button",
+      { type: "button", "aria-label": `Stop excluding ${item}` },
+      "× without ",
+      el("bdi", item),
+    );
     node.onclick = () => {
       setExcluded(excluded.filter((other) => other !== item));
       form.elements.exclude.focus();
@@ -57,7 +62,8 @@ function setExcluded(items) {
 
 /** An empty field shows what the tick was mined with, and item fields offer the items seen so far. */
 export function suggest({ query = {}, patterns }) {
-  for (const name of FILTERS) form.elements[name].placeholder = query[name] ?? (name === "max_gap" ? "e.g. 30m" : "any item");
+  for (const name of FILTERS)
+    form.elements[name].placeholder = query[name] ?? (name === "max_gap" ? "e.g. 30m" : "any item");
   for (const item of patterns.slice(0, SUGGESTIONS).flatMap(({ steps }) => steps.flat())) {
     if (suggested.size >= SUGGESTIONS || suggested.has(item)) continue;
     suggested.add(item);
@@ -71,7 +77,10 @@ export function drawSegments({ field, segments }, chosen) {
   byId("segment-label").hidden = !field || !names.length;
   setText(byId("segment-field"), field ?? "");
   if (names.length !== select.length || names.some((name, at) => select[at].value !== name)) {
-    fill(select, names.map((name) => el("option", { value: name }, name)));
+    fill(
+      select,
+      names.map((name) => el("option", { value: name }, name)),
+    );
   }
   if (select.value !== chosen) select.value = chosen;
 }

@@ -17,7 +17,12 @@ export const period = ({ start, end }) =>
     : `${moment(start)} to ${moment(end)} UTC`;
 
 export function duration(seconds) {
-  const units = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]];
+  const units = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+    [1, "s"],
+  ];
   const [size, unit] = units.find(([size]) => seconds >= size) ?? [0.001, "ms"];
   const value = seconds / size;
   return `${value < 10 ? Number(value.toPrecision(2)) : count(value)} ${unit}`;
@@ -26,5 +31,8 @@ export function duration(seconds) {
 /** 3:10, 1:03:10, or days. */
 export function countdown(seconds) {
   if (seconds >= 86400) return duration(seconds);
-  return new Date(1000 * Math.ceil(Math.max(0, seconds))).toISOString().slice(11, 19).replace(/^0(0:0?)?/, "");
+  return new Date(1000 * Math.ceil(Math.max(0, seconds)))
+    .toISOString()
+    .slice(11, 19)
+    .replace(/^0(0:0?)?/, "");
 }

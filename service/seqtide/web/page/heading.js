@@ -13,7 +13,10 @@ export function drawHeading(tick, notices) {
   setText(byId("facts"), facts?.filter(Boolean).join(" · ") ?? "");
   byId("export").hidden = !tick;
   if (byId("notices").textContent !== notices.map(([, text]) => text).join("")) {
-    fill(byId("notices"), notices.map(([tone, text]) => el(`p.notice.${tone}`, text)));
+    fill(
+      byId("notices"),
+      notices.map(([tone, text]) => el(`p.notice.${tone}`, text)),
+    );
   }
 }
 
@@ -25,7 +28,11 @@ export function drawStepper(ticks, at, isLive, goTo) {
   const go = (to) => goTo(to >= last ? null : ticks[Math.max(0, to)].end);
   byId("stepper").hidden = ticks.length < (isLive ? 1 : 2);
   if (!ticks.length) return;
-  Object.assign(byId("slider"), { max: last, value: index, oninput: ({ target }) => go(Number(target.value)) });
+  Object.assign(byId("slider"), {
+    max: last,
+    value: index,
+    oninput: ({ target }) => go(Number(target.value)),
+  });
   byId("slider").setAttribute("aria-valuetext", period(ticks[index]));
   Object.assign(byId("earlier"), { ariaDisabled: String(index === 0), onclick: () => go(index - 1) });
   Object.assign(byId("later"), { ariaDisabled: String(index === last), onclick: () => go(index + 1) });
@@ -34,7 +41,11 @@ export function drawStepper(ticks, at, isLive, goTo) {
 }
 
 export function drawConnection(connected, stopped) {
-  const [tone, text] = !connected ? ["bad", "Reconnecting…"] : stopped ? ["warn", "Paused"] : ["good", "Live"];
+  const [tone, text] = !connected
+    ? ["bad", "Reconnecting…"]
+    : stopped
+      ? ["warn", "Paused"]
+      : ["good", "Live"];
   Object.assign(byId("connection"), { hidden: false, className: tone });
   setText(byId("connection"), text);
 }

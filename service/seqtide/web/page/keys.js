@@ -5,7 +5,8 @@ export function bindKeys() {
   document.onkeydown = (event) => {
     const { key, target } = event;
     if (key === "Escape" && !byId("detail").hidden) return byId("close").click();
-    if (event.metaKey || event.ctrlKey !== event.altKey || target.matches("input:not([type=range]), select")) return;
+    if (event.metaKey || event.ctrlKey !== event.altKey || target.matches("input:not([type=range]), select"))
+      return;
     const item = target.closest("#patterns li");
     const focus = (row) => row?.firstChild.focus();
     const inList = item || target === document.body;
@@ -17,6 +18,7 @@ export function bindKeys() {
         byId("filters").elements.containing.focus();
       },
       ArrowDown: inList && (() => focus(item ? item.nextSibling : byId("patterns").firstChild)),
+      ArrowRight: item && (() => byId("detail").focus()),
       ArrowUp: item && (() => focus(item.previousSibling)),
     }[key];
     if (!action) return;

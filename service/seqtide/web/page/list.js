@@ -38,7 +38,13 @@ export function drawList({ tick, series }, open, onOpen) {
   setText(byId("more"), `Show more (${count(patterns.length - shown.length)} not shown)`);
   const left = tick?.left ?? [];
   byId("left").hidden = !left.length;
-  setText(byId("left"), `${counted(left.length, "pattern")} left: ${left.slice(0, 5).map(({ steps }) => spell(steps)).join(" · ")}`);
+  setText(
+    byId("left"),
+    `${counted(left.length, "pattern")} left: ${left
+      .slice(0, 5)
+      .map(({ steps }) => spell(steps))
+      .join(" · ")}`,
+  );
 }
 
 function row(steps, onOpen) {
@@ -51,7 +57,11 @@ function row(steps, onOpen) {
 function update(button, pattern, most, series) {
   const [rank, , support, lift, trend, change] = button.children;
   fill(rank, String(pattern.rank));
-  const figures = [el("b", count(pattern.support)), el("span.unseen", " customers, "), el("span.quiet", percent(pattern.share))];
+  const figures = [
+    el("b", count(pattern.support)),
+    el("span.unseen", " customers, "),
+    el("span.quiet", percent(pattern.share)),
+  ];
   fill(support, el("span.figures", figures), meter(pattern.support / most));
   fill(lift, el("span.unseen", "lift "), times(pattern.lift));
   fill(trend, sparkline(series.map((tick) => supportIn(tick, pattern.id))));
@@ -59,7 +69,8 @@ function update(button, pattern, most, series) {
 }
 
 function supportIn(tick, id) {
-  if (!supports.has(tick)) supports.set(tick, new Map(tick.patterns.map((pattern) => [pattern.id, pattern.support])));
+  if (!supports.has(tick))
+    supports.set(tick, new Map(tick.patterns.map((pattern) => [pattern.id, pattern.support])));
   return supports.get(tick).get(id);
 }
 
@@ -68,7 +79,12 @@ function mark(pattern) {
   const change = pattern.support - (pattern.previous_support ?? pattern.support);
   if (!change) return null;
   const [tone, arrow, word] = change > 0 ? ["good", "▲ ", "rising by "] : ["bad", "▼ ", "falling by "];
-  return el(`span.${tone}`, el("span", { "aria-hidden": true }, arrow), el("span.unseen", word), count(Math.abs(change)));
+  return el(
+    `span.${tone}`,
+    el("span", { "aria-hidden": true }, arrow),
+    el("span.unseen", word),
+    count(Math.abs(change)),
+  );
 }
 
 /** From zero, so that noise looks flat. A tick that did not list the pattern leaves a gap, not a zero. */
@@ -77,14 +93,21 @@ function sparkline(values) {
   const x = (at) => 74 - ((values.length - 1 - at) * 72) / Math.max(1, values.length - 1);
   const y = (value) => 22 - (20 * value) / most;
   const point = (value, at) => (value ? `${values[at - 1] ? "L" : "M"}${x(at)} ${y(value)}h0` : "");
-  const under = (value, at) => (value && values[at - 1] ? `M${x(at - 1)} 23V${y(values[at - 1])}L${x(at)} ${y(value)}V23z` : "");
-  const paths = [el("path.area", { d: `M2 23h72v1H2z${values.map(under).join("")}` }), el("path", { d: values.map(point).join("") })];
+  const under = (value, at) =>
+    value && values[at - 1] ? `M${x(at - 1)} 23V${y(values[at - 1])}L${x(at)} ${y(value)}V23z` : "";
+  const paths = [
+    el("path.area", { d: `M2 23h72v1H2z${values.map(under).join("")}` }),
+    el("path", { d: values.map(point).join("") }),
+  ];
   return el("svg", { "aria-hidden": true }, paths, el("circle", { cx: 74, cy: y(values.at(-1)), r: 2.4 }));
 }
 
 function glide(list, before) {
   if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
-  const shifts = [...list.children].map((item) => [item, before.get(item) - (item.offsetTop - list.offsetTop)]);
+  const shifts = [...list.children].map((item) => [
+    item,
+    before.get(item) - (item.offsetTop - list.offsetTop),
+  ]);
   for (const [item, shift] of shifts) {
     if (shift) item.animate({ translate: [`0 ${shift}px`, "0 0"] }, { duration: 300, easing: "ease-out" });
   }

@@ -29,7 +29,7 @@ async function listen(segment, signal, onTick, onConnection) {
     const response = await request("stream", { segment, recent: RECENT }, own.signal);
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     onConnection(true);
-    for (let rest = "", part; !(part = await reader.read()).done; ) {
+    for (let rest = "", part; !(part = await reader.read()).done;) {
       clearTimeout(timer);
       timer = setTimeout(stop, SILENCE_MS);
       const lines = part.value.split("\n");

@@ -40,7 +40,10 @@ const kept = (list) => list.filter(({ end }, at) => at >= list.length - RECENT |
 
 /** Listens to the chosen segment; at first, to the one with most customers. */
 function follow() {
-  const busiest = catalogue.segments.reduce((a, b) => (b.customers > a.customers ? b : a), catalogue.segments[0]);
+  const busiest = catalogue.segments.reduce(
+    (a, b) => (b.customers > a.customers ? b : a),
+    catalogue.segments[0],
+  );
   const segment = (chosen.segment = catalogue.field ? (chosen.segment ?? busiest?.name ?? null) : null);
   drawSegments(catalogue, segment);
   if (following?.segment === segment || (catalogue.field && segment === null)) return;
@@ -90,13 +93,27 @@ function draw() {
   drawList(view, chosen.open, open);
   drawEmpty();
   const canOpen = (steps) => isLive || source.explains(chosen.segment, steps);
-  drawDetail({ steps: chosen.open, tick, stopped, found: explaining.answers[0], error: explaining.error, canOpen, onOpen: open });
+  drawDetail({
+    steps: chosen.open,
+    tick,
+    stopped,
+    found: explaining.answers[0],
+    error: explaining.error,
+    canOpen,
+    onOpen: open,
+  });
 }
 
 function drawEmpty() {
   const { tick, narrowed } = view;
   const none = top.busy ? "Mining…" : "No listed pattern passes these filters.";
-  const why = tick ? (narrowed ? none : tick.note) : isLive ? strip.whyNoTick() : "This report has no such segment.";
+  const why = tick
+    ? narrowed
+      ? none
+      : tick.note
+    : isLive
+      ? strip.whyNoTick()
+      : "This report has no such segment.";
   byId("empty").hidden = tick?.patterns.length > 0;
   setText(byId("empty"), why ?? "");
 }
@@ -106,7 +123,10 @@ function open(steps) {
 }
 
 async function loadCatalogue() {
-  await source.segments().then((found) => (catalogue = found), (error) => catalogue || strip.take(null, error));
+  await source.segments().then(
+    (found) => (catalogue = found),
+    (error) => catalogue || strip.take(null, error),
+  );
   redraw();
 }
 
@@ -114,7 +134,10 @@ async function loadCatalogue() {
 async function loadStatus() {
   if (!catalogue) return;
   const segment = catalogue.field ? (chosen.segment ?? "-") : null;
-  await source.status(segment).then((status) => strip.take(status), (error) => strip.take(null, error));
+  await source.status(segment).then(
+    (status) => strip.take(status),
+    (error) => strip.take(null, error),
+  );
   drawEmpty();
 }
 
@@ -122,7 +145,12 @@ async function loadStatus() {
 const exported = () =>
   view.narrowed === undefined
     ? view.tick
-    : { ...view.tick, complete: false, exact_above: view.tick.customers, note: "Narrowed by the page's filters." };
+    : {
+        ...view.tick,
+        complete: false,
+        exact_above: view.tick.customers,
+        note: "Narrowed by the page's filters.",
+      };
 
 bindKeys();
 bindFilters((filters) => change({ filters }), isLive);

@@ -15,7 +15,9 @@ export function recorded({ title, segments }) {
     async explain(name, steps) {
       const found = explanation(name, steps);
       if (found) return found;
-      throw new Error("a report explains the leading patterns of its last tick; for this one, run seqtide explain");
+      throw new Error(
+        "a report explains the leading patterns of its last tick; for this one, run seqtide explain",
+      );
     },
   };
 }
