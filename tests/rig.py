@@ -41,7 +41,7 @@ def until(probe, what, seconds=60):
 
 def answer(tick):
     """What a tick says of the events, without what it says of their delivery."""
-    return {key: value for key, value in tick.items() if key not in ("offsets", "late", "expired")}
+    return {key: value for key, value in tick.items() if key not in ("offsets", "fields", "late", "expired")}
 
 
 def mined(*arguments, **settings):

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any, overload
 
+import numpy as np
+
 from seqtide.errors import InputError, SeqtideError
 from seqtide.events import Events
 from seqtide.explaining.answers import explain_events
@@ -61,7 +63,7 @@ def ticks(
     if "window_length" not in settings.model_fields_set:
         if settings.model_fields_set & {"window_count", "window_origin"}:
             report("No window length is given, so this is one answer for all events.")
-        settings.admit_segments(len(events.segment_names))
+        settings.admit_segments(0 if events.segment is None else len(np.unique(events.segment)))
         yield from whole_ticks(events, Query.of(settings))
         return
     ticker, first, last = Ticker(settings), int(events.time.min()), int(events.time.max())

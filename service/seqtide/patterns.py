@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, with_config
 
-from seqtide.settings import Query
+from seqtide.settings import Fields, Query
 
 
 class Published(BaseModel):
@@ -95,3 +95,5 @@ class Tick(Published):
     query: Query | None = None
     offsets: list[Offsets] | None = None
     """Present when the events came from Kafka."""
+    fields: Fields | None = None
+    """Where the worker looked for each part of an event. Present with `offsets`."""

@@ -133,10 +133,10 @@ def test_the_latest_is_the_one_with_the_last_end(rig, honest, forge, monkeypatch
 def test_what_cannot_be_checked_never_passes(rig, honest, forge):
     tick = honest.ticks()[-1]
     beyond = tick | {"offsets": [{"partition": 0, "first": 0, "next": 10**6}]}
-    odd = [beyond, tick | {"offsets": None}, tick | {"version": 2}, tick | {"segment": "rome"}]
+    odd = [beyond, tick | {"offsets": None}, tick | {"version": 2}]
     reports = checked(rig, **forge(*odd))
     assert {report.outcome for report in reports} == {"unchecked"}
-    causes = ["no offset 999,999", "no input offsets", "upgrade", "--segment-field"]
+    causes = ["no offset 999,999", "no input offsets", "upgrade"]
     assert all(cause in report.reason for cause, report in zip(causes, reports, strict=True))
     crowded = json.loads(honest.run("reconcile", "--json", "--max-candidates", 5, code=3).stdout)
     assert crowded["outcome"] == "unchecked" and "--max-candidates" in crowded["reason"]
@@ -145,7 +145,7 @@ def test_what_cannot_be_checked_never_passes(rig, honest, forge):
 def test_other_field_settings_are_no_verdict(honest):
     for settings in ({"customer_field": "user"}, {"items_field": "sku"}):
         (report,) = checked(honest, **settings)
-        assert report.outcome == "unchecked" and "the workers' field" in report.reason
+        assert report.outcome == "unchecked" and "the worker read the input with" in report.reason
 
 
 def test_a_lost_letter_is_no_verdict(rig, honest, forge):
@@ -185,13 +185,10 @@ def test_segments_filters_and_a_gap_limit(rig):
         rig, shoppers(3, 3000, 360, segments=5), 30, segment_field="shop", journal_partitions=2, **query
     )
     assert all(tick["patterns"] for tick in ticks)
-    assert outcomes(rig, segment_field="shop", since=ticks[0]["end"]) == ["match"] * 30
-    latest = checked(rig, segment_field="shop")
+    assert outcomes(rig, since=ticks[0]["end"]) == ["match"] * 30
+    latest = checked(rig)
     assert [(report.segment, report.outcome) for report in latest] == [(f"s{n}", "match") for n in range(5)]
-    assert [(r.segment, r.outcome) for r in checked(rig, segment_field="shop", segment="s3")] == [
-        ("s3", "match")
-    ]
-    assert outcomes(rig) == ["unchecked"] * 5
+    assert [(r.segment, r.outcome) for r in checked(rig, segment="s3")] == [("s3", "match")]
 
 
 def test_an_interval_checks_each_new_tick_once(rig, honest, forge):

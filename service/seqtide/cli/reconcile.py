@@ -24,14 +24,14 @@ _SHOWN = 20
 def reconcile(as_json: bool, settings: Reconcile) -> None:
     """Check published ticks against the input topic, with AprioriAll, and publish a report on each.
 
-    Give it the workers' field and time settings; the ticks tell it the rest. It exits with 0 if all ticks
+    The ticks tell it the query and how to read an event. It exits with 0 if all ticks
     match, 1 if one does not, and otherwise 3: some could not be checked, or there was none.
 
     \b
       seqtide reconcile
       seqtide reconcile --tick 2026-03-01T10:20:00Z --json
       seqtide reconcile --since 2026-03-01 --until 2026-03-02
-      seqtide reconcile --every 15m --segment-field shop --segment berlin
+      seqtide reconcile --every 15m --segment berlin
     """
     from contextlib import aclosing
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import Future
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -18,7 +19,7 @@ from seqtide.reconcile.pieces import Doubt
 from seqtide.reconcile.report import Differences, Outcome, Report
 from seqtide.reconcile.selection import Chosen, Selector
 from seqtide.reconcile.source import source
-from seqtide.settings import Reconcile
+from seqtide.settings import Fields, Reconcile, flag
 
 T = TypeVar("T")
 
@@ -31,7 +32,8 @@ async def reports(settings: Reconcile) -> AsyncGenerator[Report]:
         source(settings, admin, auto_offset_reset="earliest") as ticks,
         source(settings, admin) as records,
     ):
-        selector, stored = Selector(settings, ticks), Input(settings, records)
+        selector = Selector(settings, ticks)
+        stored = lru_cache(1)(lambda fields: Input(settings.model_copy(update=dict(fields)), records))
         created = False
         while True:
             async for chosen in selector.unchecked():
@@ -55,7 +57,7 @@ def message(report: Report) -> bytes:
     return encoded
 
 
-async def _report(chosen: Chosen, stored: Input, settings: Reconcile) -> Report:
+async def _report(chosen: Chosen, stored: Callable[[Fields], Input], settings: Reconcile) -> Report:
     outcome: Outcome
     try:
         differences = await _check(chosen.message, stored, settings)
@@ -72,18 +74,20 @@ async def _report(chosen: Chosen, stored: Input, settings: Reconcile) -> Report:
     )
 
 
-async def _check(published: bytes, stored: Input, settings: Reconcile) -> Differences:
+async def _check(published: bytes, stored: Callable[[Fields], Input], settings: Reconcile) -> Differences:
     try:
         tick = Tick.model_validate_json(published)
     except ValidationError:
         raise UncheckedError("this release cannot read the tick; upgrade seqtide") from None
-    if tick.offsets is None:
+    if tick.offsets is None or tick.fields is None:
         raise UncheckedError("the tick names no input offsets; check one that a worker published")
-    if (tick.segment is None) != (settings.segment_field is None):
-        has = "has no" if tick.segment is None else "has a"
-        raise UncheckedError(f"the tick {has} segment; set --segment-field as the workers do")
+    for name, value in tick.fields:
+        if name in settings.model_fields_set and getattr(settings, name) != value:
+            raise UncheckedError(
+                f"the worker read the input with {flag(name)} {value or 'unset'}; leave it out here"
+            )
     ranges = {offsets.partition: (offsets.first, offsets.next) for offsets in tick.offsets}
-    events, doubts = await stored.evidence(ranges, tick.segment)
+    events, doubts = await stored(tick.fields).evidence(ranges, tick.segment)
     if Doubt.UNREAD in doubts:  # Events may be missing here, so even agreement would prove nothing.
         raise UncheckedError(doubts[Doubt.UNREAD])
     differences = await _aside(lambda: compare(events, tick, settings))

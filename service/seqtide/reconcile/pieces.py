@@ -21,15 +21,13 @@ class Doubt(Enum):
     """A sign that the workers read the input otherwise. Each value says what was seen, and the fix."""
 
     UNREAD = (
-        "is no event here but has no dead letter; give reconcile the workers' field and time settings, "
-        "or keep dead letters for as long as the input"
+        "is no event here but has no dead letter; give all workers the same field settings, "
+        "and keep dead letters for as long as the input"
     )
-    REFUSED = (
-        "is an event here but was dead-lettered as none; give reconcile the workers' field and time settings"
-    )
+    REFUSED = "is an event here but was dead-lettered as none; give all workers the same field settings"
     AHEAD = (
-        "lies in the future here but has no dead letter; give reconcile the workers' --max-ahead and "
-        "--timezone, or keep dead letters for as long as the input"
+        "lies in the future here but has no dead letter; give reconcile the workers' --max-ahead, "
+        "or keep dead letters for as long as the input"
     )
 
 

@@ -68,6 +68,8 @@ PER_MINER = (
 )  # fmt: skip
 
 reconciliation = _gauge(
-    "last_reconciliation", "1 for the outcome of the latest reconciliation, else 0.", "outcome"
+    "last_reconciliation",
+    "1 for the worst outcome of the latest ten minutes of reconciling, else 0.",
+    "outcome",
 )
 reconciliation_time = _gauge("last_reconciliation_timestamp_seconds", "When it ran; 0 if none has.")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from seqtide.kafka.letters import Letter, Untimely
 from seqtide.kafka.messages import encode
 from seqtide.patterns import Offsets, Tick
-from seqtide.settings import Timing, Windows, Worker
+from seqtide.settings import Fields, Timing, Windows, Worker
 from seqtide.stream import journal
 from seqtide.stream.journal import Block, Checkpoint, Mark
 from seqtide.ticker.ticker import Ticker
@@ -36,6 +36,7 @@ class Replay:
 
     def __init__(self, settings: Worker, checkpoint: Checkpoint) -> None:
         self._settings, self._restored = settings, checkpoint
+        self._fields = Fields.of(settings)
         self._marks = deque([_copy(checkpoint.mark)])
         mark = _copy(checkpoint.mark)
         self.position, self._newest = mark.offset, mark.newest
@@ -65,7 +66,7 @@ class Replay:
                 yield letters
             for tick in self._ticks():
                 if not recovering:
-                    yield tick.model_copy(update={"offsets": self._offsets()})
+                    yield tick.model_copy(update={"offsets": self._offsets(), "fields": self._fields})
         elif record.settings != self._restored.settings:
             raise journal.Damaged(offset, "a miner with other settings wrote it")
         self.position = offset + 1

@@ -26,6 +26,7 @@ class Reconciliations:
     """A run reports on many segments, and one's match must not hide another's mismatch.
 
     So `last` is the worst of each segment's latest report, among those within ten minutes of the newest.
+    A mismatch stays for that long even if a later tick matches, so that a scrape cannot miss it.
     """
 
     def __init__(self) -> None:
@@ -46,7 +47,11 @@ class Reconciliations:
             return
         now = report.checked_at.astimezone(UTC)
         for found in self._reports.values():
-            found.pop(report.segment, None)
+            earlier = found.get(report.segment)
+            if earlier and (
+                earlier.outcome != "mismatch" or report.outcome == "mismatch" or earlier.end == report.end
+            ):
+                del found[report.segment]
             while found and now - next(iter(found.values())).checked_at.astimezone(UTC) > _ONE_RUN:
                 found.popitem(last=False)
         self._reports[report.outcome][report.segment] = report
