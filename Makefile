@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test check chaos lint generate lock
+.PHONY: install demo test check chaos bench lint generate lock
 
 install: .venv/installed
 
@@ -21,7 +21,7 @@ test: lint
 
 # A long run of faults. SEED=7 gives another.
 chaos: install
-	$(BIN)/pytest --capture=no tests/faults/chaos.py
+	$(BIN)/pytest tests/faults/chaos.py
 
 # The checks that need programs beyond Python and Java, such as Chromium.
 check: export PATH := $(CURDIR)/.tools/bin:$(PATH)
@@ -30,6 +30,15 @@ check: install tests/system/node_modules
 
 tests/system/node_modules: tests/system/package-lock.json
 	cd tests/system && npm ci --no-audit --no-fund
+	touch $@
+
+# The peers need older versions of some libraries, so they get an environment of their own.
+bench: .venv-bench/installed
+	.venv-bench/bin/python benchmarks/run.py $(ARGS)
+
+.venv-bench/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --editable '.[bench]'
 	touch $@
 
 lint: install

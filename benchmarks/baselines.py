@@ -10,7 +10,9 @@ def faust_agent(broker: str, topic: str, count: int) -> None:
     import faust
 
     async def consume() -> None:
-        app = faust.App(f"faust-{os.getpid()}", broker=f"kafka://{broker}", datadir=Path.cwd(), web_enabled=False)
+        app = faust.App(
+            f"faust-{os.getpid()}", broker=f"kafka://{broker}", datadir=Path.cwd(), web_enabled=False
+        )
 
         @app.agent(app.topic(topic, value_serializer="raw"))
         async def empty(events):
@@ -29,7 +31,9 @@ def faust_agent(broker: str, topic: str, count: int) -> None:
 def quix_decoder(broker: str, topic: str, count: int) -> None:
     from quixstreams import Application
 
-    app = Application(broker, consumer_group=f"quix-{os.getpid()}", auto_offset_reset="earliest", loglevel="ERROR")
+    app = Application(
+        broker, consumer_group=f"quix-{os.getpid()}", auto_offset_reset="earliest", loglevel="ERROR"
+    )
     seen = iter(range(count - 1, -1, -1))
     app.dataframe(app.topic(topic, value_deserializer="json")).update(lambda _: next(seen) or os._exit(0))
     app.run()

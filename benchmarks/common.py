@@ -29,11 +29,13 @@ def table(title: str, *columns: str) -> None:
 
 
 def row(*cells: object) -> None:
-    print(f"| {' | '.join(number(c) if isinstance(c, float) else f'{c:,}' if type(c) is int else str(c) for c in cells)} |", flush=True)
+    print(f"| {' | '.join(map(_spelled, cells))} |", flush=True)
 
 
-def number(value: float) -> str:
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 1 else 2}f}"
+def _spelled(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:,.{0 if cell >= 100 else 1 if cell >= 1 else 2}f}"
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)
 
 
 def geometric_mean(values: Iterable[float]) -> float:

@@ -26,12 +26,16 @@ def public(folder: Path, name: str) -> Events:
     return replace(events, time=starts[events.customer] + events.time // 1000)
 
 
-def sessions(lengths: np.ndarray, size: np.ndarray, item: np.ndarray, starts: np.ndarray, pace: int) -> Events:
+def sessions(
+    lengths: np.ndarray, size: np.ndarray, item: np.ndarray, starts: np.ndarray, pace: int
+) -> Events:
     """Customer c has `lengths[c]` transactions, `pace` apart."""
     customer = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     step = np.arange(len(customer)) - (np.cumsum(lengths) - lengths)[customer]
     names = [f"c{n}" for n in range(len(lengths))], [f"i{n}" for n in range(int(item.max()) + 1)]
-    return Events(*names, customer, starts[customer] + step * pace, size.astype(np.int32), item.astype(np.int32))
+    return Events(
+        *names, customer, starts[customer] + step * pace, size.astype(np.int32), item.astype(np.int32)
+    )
 
 
 def zipf(rng: np.random.Generator, items: int, size: int) -> np.ndarray:
@@ -45,6 +49,14 @@ def clicks(occurrences: int = 2_000_000, items: int = 1_000_000, seed: int = 1) 
     lengths = rng.geometric(0.1, occurrences // 10)
     total, starts = int(lengths.sum()), np.sort(rng.integers(0, SPAN - DAY // 24, len(lengths)))
     return sessions(lengths, np.ones(total), zipf(rng, items, total), starts, MILLISECOND)
+
+
+def window(occurrences: int, day: int) -> Events:
+    """New customers' clicks on 100,000 pages, within one day from the epoch."""
+    events = clicks(occurrences, 100_000, seed=day)
+    starts = events.time[np.searchsorted(events.customer, events.customer)]
+    time = day * DAY + starts // (SPAN // DAY) + events.time - starts
+    return replace(events, customer_names=[f"{day}-{name}" for name in events.customer_names], time=time)
 
 
 def baskets() -> Events:
@@ -62,7 +74,13 @@ def process_log() -> Events:
     variants = [np.sort(rng.choice(30, rng.integers(6, 15), replace=False)) for _ in range(40)]
     cases = [variants[n] for n in zipf(rng, 40, 50_000)]
     lengths, item = np.array(list(map(len, cases))), np.concatenate(cases)
-    return sessions(lengths, np.ones(len(item)), item, rng.integers(0, SPAN - DAY // 24, len(cases)), MILLISECOND)
+    return sessions(
+        lengths, np.ones(len(item)), item, rng.integers(0, SPAN - DAY // 24, len(cases)), MILLISECOND
+    )
 
 
-GENERATED: dict[str, Callable[[], Events]] = {"baskets": baskets, "clicks": clicks, "process log": process_log}
+GENERATED: dict[str, Callable[[], Events]] = {
+    "baskets": baskets,
+    "clicks": clicks,
+    "process log": process_log,
+}

@@ -1,0 +1,81 @@
+"""All of seqtide's benchmarks, as Markdown tables. Let nothing else run beside them.
+
+make bench ARGS="--data FOLDER [SECTION]..."
+"""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import interfaces
+import scale
+import shapes
+import streaming
+
+import mining
+from seqtide.cli.running import quiet_libraries
+from seqtide.local.broker import Broker
+from seqtide.ticker.warmup import warm_up
+
+SECTIONS = [
+    "peers",
+    "unseen",
+    "prototype",
+    "questions",
+    "scale",
+    "streaming",
+    "latency",
+    "interfaces",
+    "apriori",
+    "reading",
+    "limits",
+]
+Folder = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.command(help=__doc__)
+@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
+@click.option("--data", type=Folder, help="The public sets. Sections that need them are skipped without it.")
+@click.option("--prototype", type=Folder, help="The folder of the prototype's miner.py.")
+@click.option("--timeout", default=4.0, help="A peer that takes more seconds than this is not the best.")
+def main(sections: tuple[str, ...], data: Path | None, prototype: Path | None, timeout: float) -> None:
+    warm_up()
+    quiet_libraries()
+    public = {name: partial(shapes.public, data, name) for name in shapes.PUBLIC if data}
+    for section in sections or SECTIONS:
+        if (section in ("peers", "prototype", "questions", "apriori") and not data) or (
+            section == "prototype" and not prototype
+        ):
+            print(f"\nSkipped {section}: see --help for the folders that it needs.")
+        elif section == "peers":
+            mining.against_peers("Public sets", public, (12, 100), timeout)
+        elif section == "unseen":
+            mining.against_peers("Generated shapes", shapes.GENERATED, (12,), timeout)
+            scale.traffic_drop()
+        elif section == "prototype" and prototype:
+            mining.against_prototype(public, prototype)
+        elif section == "questions":
+            scale.questions(public)
+        elif section == "scale":
+            scale.slide()
+            scale.segments()
+            scale.growth()
+        elif run := {
+            "streaming": streaming.cost,
+            "latency": streaming.latency,
+            "interfaces": interfaces.run,
+        }.get(section):
+            with TemporaryDirectory() as folder, Broker(Path(folder)) as kafka:
+                run(kafka)
+        else:
+            script = Path(__file__).with_name(f"{section}.py")
+            subprocess.run(
+                [sys.executable, script, *([str(data)] if section == "apriori" else [])], check=False
+            )
+
+
+if __name__ == "__main__":
+    main()
