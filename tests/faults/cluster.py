@@ -2,6 +2,7 @@
 
 import trustme
 from cryptography.hazmat.primitives.serialization import (
+    BestAvailableEncryption,
     Encoding,
     NoEncryption,
     PrivateFormat,
@@ -15,16 +16,16 @@ _PROTOCOLS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL"}
 
 
 def secured(folder):
-    """Its plain listener may do anything, as may the users `plain`, `scram` and CN=client. `guest` has no rights."""
+    """The users `guest` and `visitor` have no rights. All others, named or not, may do anything."""
     broker, authority = Broker(folder), trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     trustme.CA().cert_pem.write_to_path(folder / "other-ca.pem")
-    authority.issue_cert(HOST).private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
-    client = authority.issue_cert("client", common_name="client")
+    server, client = authority.issue_cert(HOST), authority.issue_cert("client", common_name="client")
+    (folder / "server.pem").write_bytes(_key(server, NoEncryption()) + server.cert_chain_pems[0].bytes())
+    (folder / "client.key").write_bytes(_key(client, BestAvailableEncryption(PASSWORD.encode())))
     client.cert_chain_pems[0].write_to_path(folder / "client.pem")
-    client.private_key_pem.write_to_path(folder / "client.key")
-    _as_pkcs8(folder / "server.pem")
     module = "org.apache.kafka.common.security"
+    users = " ".join(f'user_{name}="{PASSWORD}"' for name in ("plain", "guest", "visitor"))
     scram = f"{module}.scram.ScramLoginModule required;"
     broker.listeners |= {name: f"{HOST}:{free_port()}" for name in _PROTOCOLS}
     broker.properties["listener.security.protocol.map"] += "".join(f",{n}:{p}" for n, p in _PROTOCOLS.items())
@@ -37,9 +38,7 @@ def secured(folder):
         "ssl.principal.mapping.rules": "RULE:.*CN=([a-z]+).*/$1/,DEFAULT",
         "listener.name.mtls.ssl.client.auth": "required",
         "listener.name.sasl.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-        "listener.name.sasl.plain.sasl.jaas.config": (
-            f'{module}.plain.PlainLoginModule required user_plain="{PASSWORD}" user_guest="{PASSWORD}";'
-        ),
+        "listener.name.sasl.plain.sasl.jaas.config": (f"{module}.plain.PlainLoginModule required {users};"),
         "listener.name.sasl.scram-sha-256.sasl.jaas.config": scram,
         "listener.name.sasl.scram-sha-512.sasl.jaas.config": scram,
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
@@ -51,10 +50,7 @@ def secured(folder):
     return broker
 
 
-def _as_pkcs8(path):
-    """Kafka reads no other kind of key."""
-    key = load_pem_private_key(path.read_bytes(), None)
-    certificates = "".join(path.read_text().partition("-----BEGIN CERTIFICATE")[1:])
-    path.write_text(
-        key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode() + certificates
-    )
+def _key(certificate, encryption):
+    """As PKCS #8, since Kafka reads no other kind."""
+    key = load_pem_private_key(certificate.private_key_pem.bytes(), None)
+    return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, encryption)

@@ -133,7 +133,9 @@ class Run:
     def inject(self, fault, *arguments):
         """`fault` returns once it has seen itself land."""
         fault(self, *arguments)
-        self.landed.append((" ".join([fault.__name__, *arguments]), START + self._rounds * ROUND_SECONDS))
+        self.landed.append(
+            (" ".join([fault.__name__, *map(str, arguments)]), START + self._rounds * ROUND_SECONDS)
+        )
         self.staff()
         self.catch_up()
 

@@ -1,15 +1,17 @@
 """The faults. Each takes a `Run`, and returns once it has seen that it landed."""
 
 import signal
+import time
 import uuid
 
 from rig import until
 
 
 def kill(run, point):
-    run.rig.arm(point, "kill")
     if point == "recovering":
-        restart_all(run)
+        stop_all(run)
+    run.rig.arm(point, "kill")
+    run.staff()
     victim = run.release(run.until(run.rig.sprung, f"a worker at {point}"))
     assert victim.process.wait(60) == -signal.SIGKILL
     run.rig.disarm(victim)
@@ -22,14 +24,15 @@ def kill_anywhere(run):
     assert victim.process.poll() == -signal.SIGKILL
 
 
-def freeze(run, point):
-    """Others take over and go on. Then the worker wakes, and carries on from `point`."""
+def freeze(run, point, seconds=0):
+    """Others take over and go on. `seconds` later the worker wakes, and carries on from `point`."""
     run.rig.arm(point, "freeze")
     sleeper = run.release(run.until(run.rig.sprung, f"a worker at {point}"))
     run.rig.disarm(sleeper)
     if not run.workers:
         run.hire()
     run.catch_up()
+    time.sleep(seconds)
     sleeper.process.send_signal(signal.SIGCONT)
     run.workers.append(sleeper)
     _reads_again(run, sleeper)
@@ -47,10 +50,9 @@ def leave(run):
     worker.stop()
 
 
-def restart_all(run):
+def stop_all(run):
     while run.workers:
         leave(run)
-    run.staff()
 
 
 def restart_broker(run, how):

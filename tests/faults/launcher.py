@@ -21,26 +21,33 @@ from unittest import mock
 
 _FORKS = multiprocessing.get_context("forkserver")
 _SIGNALS = {".kill": signal.SIGKILL, ".freeze": signal.SIGSTOP}
-_CALLS = itertools.count()
+_THIRD = itertools.cycle([False, False, True])
 
 POINTS = {
     # The trap springs before a call of this method for which the condition holds.
     "fetched": ("ingest.Ingest.process", lambda _, batch: any(part.records for part in batch.fetched)),
     "lettered": ("metrics.dead_letters.labels", lambda _: True),
     "journaled": ("member.Member.commit", lambda member, *_: not member.topic.endswith(".journal")),
-    "mining": ("miner.fit", lambda *_: next(_CALLS) % 3 == 2),
-    "published": ("miner.MinerAgent._save", lambda _, __, held, ___: held.saved is None and held.trimmed),
+    "mining": ("miner.fit", lambda *_: True),
+    "publishing": ("aiokafka.AIOKafkaProducer.send", lambda _, to, *__: "patterns" in to and next(_THIRD)),
+    "published": ("miner.MinerAgent._save", lambda _, __, holding, ___: _has_ticked(holding)),
     "checkpointed": ("member.Member.commit", lambda member, *_: member.topic.endswith(".journal")),
     "committed": ("miner.MinerAgent._trim", lambda *_: True),
     "recovering": ("replay.Replay.apply", lambda replay, *_: replay.position == replay._restored.done - 1),
 }
 _OTHER_POINTS = {
-    "publishing": ("aiokafka.AIOKafkaProducer.send", lambda _, topic, *__: topic.endswith(".patterns")),
+    "sending": ("aiokafka.AIOKafkaProducer.send_batch", lambda *_: True),
     "fetching": (
         "aiokafka.consumer.fetcher.Fetcher._proc_fetch_request",
         lambda fetcher, *_: fetcher._isolation_level and not fetcher._default_reset_strategy,
     ),
 }
+
+
+def _has_ticked(holding):
+    """Whether a window has closed since this was last asked."""
+    before, holding.asked_at = getattr(holding, "asked_at", None), holding.replay.ticker.open
+    return holding.saved is None and before not in (None, holding.asked_at)
 
 
 class Process:

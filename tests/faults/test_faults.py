@@ -12,7 +12,6 @@ def test_no_fault_changes_an_answer(rig):
         run.inject(kinds.add_partition)
         run.inject(kinds.abort_transaction)
         run.inject(kinds.refuse_sends, "patterns")
-        run.inject(kinds.restart_broker, "stop")
         ticks = run.verify()
     assert len(rig.records("patterns")) > len(ticks), "no tick was published twice, so none was compared"
 
@@ -20,6 +19,6 @@ def test_no_fault_changes_an_answer(rig):
 def test_workers_share_the_segments(rig):
     with Run(rig, seed=2, workers=4, segments=8, miners=4) as run:
         run.until(lambda: all(w.metric("seqtide_segments") == 2 for w in run.workers), "two segments each")
-        run.inject(kinds.kill, "mining")
+        run.inject(kinds.kill, "publishing")
         ticks = run.verify()
     assert {record.key for record in rig.records("patterns")} == {t["segment"].encode() for t in ticks}

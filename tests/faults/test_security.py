@@ -1,5 +1,6 @@
 """Every command that talks to Kafka, on the real broker's secured listeners."""
 
+import asyncio
 import json
 
 import pytest
@@ -13,6 +14,7 @@ from workloads import shoppers
 
 QUERY = {"window_length": "1m", "window_count": 3, "top": 5, "max_length": 3}
 EVENTS = shoppers(6, 400, 600)
+FILES = {"tls_ca", "tls_cert", "tls_key"}
 TOPIC, GROUP = 2, 3
 READ, WRITE, DELETE, DESCRIBE_CONFIGS = 3, 4, 6, 10
 RIGHTS = [
@@ -29,9 +31,7 @@ RIGHTS = [
 
 def environment(rig, listener, **settings):
     settings = {"tls_ca": "ca.pem", "broker": rig.kafka.listeners[listener]} | settings
-    files = {
-        name: rig.kafka.data / value for name, value in settings.items() if name.startswith("tls_") and value
-    }
+    files = {name: rig.kafka.data / value for name, value in settings.items() if name in FILES and value}
     rig.flags = flags(name=rig.name)
     return {f"SEQTIDE_{name.upper()}": str(value) for name, value in (settings | files).items()}
 
@@ -44,7 +44,7 @@ def sasl(mechanism, user, password=PASSWORD):
     ("listener", "settings"),
     [
         ("TLS", {}),
-        ("MTLS", {"tls_cert": "client.pem", "tls_key": "client.key"}),
+        ("MTLS", {"tls_cert": "client.pem", "tls_key": "client.key", "tls_key_password": PASSWORD}),
         ("SASL", sasl("PLAIN", "plain")),
         ("SASL", sasl("SCRAM-SHA-256", "scram")),
         ("SASL", sasl("SCRAM-SHA-512", "scram", "") | {"sasl_password_file": "password"}),
@@ -96,12 +96,13 @@ def test_a_certificate_for_another_host_is_refused(rig):
 
 
 def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exist(rig):
-    plain, env = rig.flags, environment(rig, "SASL", **sasl("PLAIN", "guest"))
+    env, visitor = (environment(rig, "SASL", **sasl("PLAIN", user)) for user in ("guest", "visitor"))
 
-    def grant(kind, name, *operations):
-        for operation in operations:
-            request = CreateAclsRequest(kind, f"{rig.name}.{name}", 3, "User:guest", "*", operation, 3)
-            rig.admin(lambda admin: admin._send_request(request))  # noqa: B023
+    def grant(kind, name, *operations, user="guest"):
+        requests = [
+            CreateAclsRequest(kind, f"{rig.name}.{name}", 3, f"User:{user}", "*", op, 3) for op in operations
+        ]
+        rig.admin(lambda admin: asyncio.gather(*map(admin._send_request, requests)))
 
     for right in RIGHTS[:-1]:
         grant(*right)
@@ -117,11 +118,17 @@ def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exis
     code, line = rig.worker(env, **QUERY).last_words()
     assert (code, "miner" in line, "grant the rights" in line) == (1, True, True), line
     grant(*RIGHTS[-1])
+    grant(TOPIC, "transactions", WRITE, user="visitor")
     worker = rig.worker(env, **QUERY).ready()
     for part, ticks in ((EVENTS[:200], 3), (EVENTS[200:], 8)):
-        rig.command("send", rig.file(part), *plain)
+        rig.run("send", rig.file(part), env=visitor)
         rig.ticks(ticks)
-    rig.command("send", "--flush", *plain)
+    rig.run("send", "--flush", env=visitor)
+    grant(TOPIC, "patterns", READ, user="visitor")
     assert list(map(answer, rig.ticks(10))) == rig.mined(EVENTS, **QUERY)
     until(lambda: rig.records("journal")[0].offset > 0, "a trimmed journal")
     assert "warning" not in worker.log.read_text()
+    assert rig.run("watch", "--json", "--from-start", "--count", 1, env=visitor).stdout
+    for right in [("transactions", READ), ("dead-letters", READ), ("reconciliations", READ, WRITE)]:
+        grant(TOPIC, *right, user="visitor")
+    assert json.loads(rig.run("reconcile", "--json", env=visitor).stdout)["outcome"] == "match"

@@ -30,6 +30,7 @@ def paused(rig):
         rig.produce(FIRST[third * len(FIRST) // 3 : (third + 1) * len(FIRST) // 3])
         rig.ticks(2 + 3 * third)
     rig.ticks(9)
+    until(lambda: worker.metric("seqtide_input_records_total") == len(FIRST), "all input")
     until(lambda: rig.records("journal")[0].offset > 0, "a trimmed journal")
     worker.stop()
     return rig

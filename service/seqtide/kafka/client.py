@@ -16,6 +16,11 @@ from seqtide.settings import Cluster
 LARGEST_MESSAGE = 32 * 2**20
 _CONNECT_SECONDS = 15
 _CLOSE_SECONDS = 5
+_FIXES = {
+    "Authorization": "grant the rights in docs/operations.md",
+    "MessageSize": "give the topics the max.message.bytes in docs/operations.md",
+    "Timeout": "check the broker, then start again",
+}
 
 
 class Unreachable(SeqtideError):
@@ -58,7 +63,7 @@ def explained(cluster: Cluster) -> Iterator[None]:
     try:
         yield
     except KafkaError as error:
-        fix = "; grant the rights in docs/operations.md" if "Authorization" in type(error).__name__ else ""
+        fix = "".join(f"; {fix}" for kind, fix in _FIXES.items() if kind in type(error).__name__)
         raise SeqtideError(f"Kafka at {cluster.broker} failed: {error}{fix}") from error
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -25,6 +25,7 @@ from seqtide.window.clock import MissingInput
 
 T = TypeVar("T")
 _COMMIT_SECONDS = 5
+_GROUP_SECONDS = 0.02
 
 
 class Batch(NamedTuple):
@@ -140,16 +141,9 @@ class MinerAgent:
 
     async def _apply(self, partition: int, holding: Holding, records: list[Any]) -> bool:
         """Returns whether a tick was published."""
-        context, settings = self._context, self._context.settings
-        outputs, end = self._outputs(holding.replay, records), None
+        context, settings, end = self._context, self._context.settings, None
         deliveries: list[Any] = []
-        while True:
-            self._mined_at = float("inf")
-            output = await self.compute(lambda: next(outputs, None))
-            self._mined_at = time.monotonic()
-            if output is None:
-                await asyncio.gather(*deliveries)
-                return end is not None
+        async for output in self._off_loop(self._outputs(holding.replay, records)):
             holding.saved = None
             if isinstance(output, list):
                 await context.dead_letter(output)
@@ -164,6 +158,28 @@ class MinerAgent:
                 await context.producer.send(settings.patterns, message, key, None if key else 0)
             )
             deliveries[-1].add_done_callback(_recorder(partition, tick, appended_ms))
+        await asyncio.gather(*deliveries)
+        return end is not None
+
+    async def _off_loop(self, outputs: Iterator[T]) -> AsyncIterator[T]:
+        """Quick outputs come over in groups, since a change of thread costs as much as a small segment's tick."""
+
+        def group() -> list[T]:
+            taken, deadline = [], time.monotonic() + _GROUP_SECONDS
+            for output in outputs:
+                taken.append(output)
+                if time.monotonic() > deadline:
+                    break
+            return taken
+
+        while True:
+            self._mined_at = float("inf")
+            taken = await self.compute(group)
+            self._mined_at = time.monotonic()
+            if not taken:
+                return
+            for output in taken:
+                yield output
 
     def _outputs(
         self, replay: Replay, records: list[Any]
