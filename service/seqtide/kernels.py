@@ -50,7 +50,14 @@ def _compile(function: F, counts_references: bool) -> F:
     numba.config.CACHE_DIR = folder
     try:
         return cast(
-            F, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=counts_references)(function)
+            F,
+            numba.njit(
+                cache=True,
+                nogil=True,
+                error_model="numpy",
+                _nrt=counts_references,
+                forceinline=not counts_references,
+            )(function),
         )
     finally:
         numba.config.CACHE_DIR = usual

@@ -5,11 +5,14 @@ import pytest
 
 import oracle
 from oracle import columns
+from seqtide.mining import layout
 from seqtide.settings import Mining
 from seqtide.ticker.ticker import Ticker
 
 
-def test_measures_equal_brute_force():
+@pytest.mark.parametrize("two_threads", [0, layout.TWO_THREADS])
+def test_measures_equal_brute_force(two_threads, monkeypatch):
+    monkeypatch.setattr(layout, "TWO_THREADS", two_threads)
     checked = moved = departed = 0
     for seed in range(80):
         rng = random.Random(seed)

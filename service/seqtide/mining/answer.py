@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel
 from seqtide.mining.bits import int64
-from seqtide.mining.counting import support
 from seqtide.mining.positions import Histories, Index, follow, intersect, ts
 from seqtide.mining.proof import Prover, Steps
 from seqtide.mining.search import Goal, Outcome
+from seqtide.mining.supporters import support
 from seqtide.mining.tree import NONE, Tree
 
 

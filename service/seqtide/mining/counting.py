@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import leaf
-from seqtide.mining.bits import ONE, ZERO, int64, popcount, prefetch, trailing_zeros
-from seqtide.mining.positions import FULL, Histories, Index, Positions, history_end, rank
+from seqtide.mining.bits import ALL, ONE, ZERO, int64, prefetch, trailing_zeros
+from seqtide.mining.positions import FULL, Histories, Index, Positions, history_end
+from seqtide.mining.supporters import long_support, shared_entries, short_support, support
 
 _COUNT = 0xFFFFFFFF
 _RUNS = 256
+_PARTS = 8
 _CALL = 30
 """Work is counted in operations of about a nanosecond. A call or a cache miss costs this many."""
 
@@ -27,6 +29,8 @@ class Scratch(NamedTuple):
     """With `items`, the result of the last count."""
     row: NDArray[np.uint64]
     """A full bitmap. Zero between calls."""
+    ones: NDArray[np.uint64]
+    rest: NDArray[np.int64]
     runs: NDArray[np.int64]
     work: NDArray[np.int64]
 
@@ -37,45 +41,11 @@ def scratch(items: int, words: int) -> Scratch:
         items=np.empty(items + 1, np.uint32),
         supports=np.empty(items + 1, np.int64),
         row=np.zeros(words, np.uint64),
+        ones=np.full(words, ALL),
+        rest=np.empty(_PARTS + 2, np.int64),
         runs=np.empty((_RUNS + 64, 3), np.int64),
         work=np.zeros(1, np.int64),
     )
-
-
-@leaf
-def support(histories: Histories, at: Positions, row: NDArray[np.uint64]) -> int:
-    """How many customers have a position that is in `at` and in the full bitmap `row`."""
-    guard, total, split = histories.guard, 0, histories.shared
-    # Adding ones to a history carries into its guard exactly if it has a bit.
-    if len(at.masks) == len(row):
-        for i in range(split):
-            total += popcount(((at.masks[i] & row[i]) + ~guard[i]) & guard[i])
-        return total + _long_support(histories.last, at.masks[split:], row[split:])
-    split = rank(at.words, split, int64(0), len(at.words)) if split < len(row) else len(at.words)
-    for i in range(split):
-        word = at.words[i]
-        total += popcount(((at.masks[i] & row[word]) + ~guard[word]) & guard[word])
-    words, masks, counted = at.words[split:], at.masks[split:], 0
-    for i in range(len(words)):
-        customer = int64(histories.end[words[i]]) * ((masks[i] & row[words[i]]) != ZERO)
-        total += customer > counted
-        counted = max(counted, customer)
-    return total
-
-
-@leaf
-def _long_support(last: NDArray[np.uint64], a: NDArray[np.uint64], b: NDArray[np.uint64]) -> int:
-    """The same addition one level up: a bit for each word with a match, and each history's last as its guard."""
-    total, carry = 0, ZERO
-    for block in range(len(last)):
-        own, other, hits = a[64 * block : 64 * block + 64], b[64 * block : 64 * block + 64], ZERO
-        for i in range(len(own)):
-            hits |= np.uint64(own[i] & other[i] != ZERO) << np.uint64(i)
-        inner = ~last[block]
-        early = (hits | carry) & inner
-        total += popcount((early + inner | hits | carry) & last[block])
-        carry = np.uint64(early + inner < inner)
-    return total
 
 
 @leaf
@@ -93,28 +63,46 @@ def count(
     They go to `space.items`, rising, with their `space.supports`. Returns how many there are.
     `reading` is the expected work of reading the baskets at those positions.
     """
-    total, size = len(space.row), len(at.masks)
-    contiguous = total // FULL
+    total, size, split = len(space.row), len(at.masks), shared_entries(histories, at)
+    # A candidate is given up as soon as the customers still to come could not lift it to the floor.
+    stride, rest = max(128, (split // _PARTS + 32) & ~31), space.rest
+    parts = (split + stride - 1) // stride
+    rest[parts] = long_support(histories, at, space.ones, split)
+    for part in range(parts - 1, -1, -1):
+        end = min(split, stride * part + stride)
+        rest[part] = rest[part + 1] + short_support(histories, at, space.ones, stride * part, end)
+    if rest[0] < floor:
+        return 0
+    ours = (
+        (total // FULL if size == total else size // 2)
+        * min(rest[0], 3 * (rest[0] - floor) + rest[0] // 4)
+        // rest[0]
+    )
     work = 0 if size == total else size
     for item in candidates:
         theirs = index.first[2 * item + 1] - index.first[2 * item]
-        work += _CALL + (theirs // 2 if theirs < total else size // 2 if size < total else contiguous)
+        work += _CALL + (theirs // 2 if theirs < total else ours)
         if work > reading:
             return _read(histories, index, space, at, floor, reading < len(space.tally))
     space.work[0] += work
-    row = at.masks if size == total else space.row
-    for i in range(0 if size == total else size):
-        row[at.words[i]] = at.masks[i]
-    found = 0
+    row, found, spread = at.masks if size == total else space.row, 0, False
     for item in candidates:
         begin, end = index.first[2 * item], index.first[2 * item + 1]
-        if end - begin == total:
-            both = support(histories, at, index.ts.masks[begin:end])
+        masks, both = index.ts.masks[begin:end], 0
+        if len(masks) == total:
+            for part in range(parts):
+                both += short_support(histories, at, masks, stride * part, min(split, stride * part + stride))
+                if both + rest[part + 1] < floor:
+                    break
+            else:
+                both += long_support(histories, at, masks, split)
         else:
-            both = support(histories, Positions(index.ts.words[begin:end], index.ts.masks[begin:end]), row)
+            for i in range(0 if spread or size == total else size):
+                row[at.words[i]], spread = at.masks[i], True
+            both = support(histories, Positions(index.ts.words[begin:end], masks), row)
         space.items[found], space.supports[found] = item, both
         found += both >= floor
-    for i in range(0 if size == total else size):
+    for i in range(size if spread else 0):
         row[at.words[i]] = ZERO
     return found
 
@@ -198,33 +186,6 @@ def common(index: Index, space: Scratch, at: Positions, known: int) -> int:
         space.tally[item] = 0
     sort(space.items[:found])
     return found if found > known else 0
-
-
-@leaf
-def fingerprint(histories: Histories, at: Positions) -> int:
-    """A 64-bit hash of the set of customers that have a position in `at`."""
-    split, total = rank(at.words, histories.shared, int64(0), len(at.words)), ZERO
-    if len(at.masks) == len(histories.every):
-        for i in range(split):
-            total += _mix((at.masks[i] + ~histories.guard[i]) & histories.guard[i], np.uint64(i))
-    else:
-        for i in range(split):
-            guard = histories.guard[at.words[i]]
-            total += _mix((at.masks[i] + ~guard) & guard, np.uint64(at.words[i]))
-    counted = 0
-    for i in range(split, len(at.words)):
-        if at.masks[i] and histories.end[at.words[i]] > counted:
-            counted = int64(histories.end[at.words[i]])
-            total += _mix(ONE, np.uint64(counted))
-    return int64(total)
-
-
-@leaf
-def _mix(value: np.uint64, salt: np.uint64) -> np.uint64:
-    """Zero stays zero, so full and sparse sets hash alike."""
-    value = (value ^ (value >> np.uint64(32))) * ((salt + salt + ONE) * np.uint64(0x9E3779B97F4A7C15))
-    value = (value ^ (value >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-    return value ^ (value >> np.uint64(32))
 
 
 @leaf

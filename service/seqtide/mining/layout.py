@@ -1,15 +1,25 @@
 """Lays the transactions of a horizon out as positions, keeping only what a search can use."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
-from seqtide.mining.bits import ALL, ONE, ZERO, int64
-from seqtide.mining.positions import FULL, Histories, Index, Positions, history_end
+from seqtide.mining.bits import ALL, ONE, ZERO, int64, prefetch
+from seqtide.mining.gaps import limit_gaps
+from seqtide.mining.positions import FULL, Histories, Index, Positions
 from seqtide.window.horizon import Horizon
 from seqtide.window.window import Window
+
+T = TypeVar("T")
+TWO_THREADS = 4_000_000
+"""From this many item occurrences, a second thread takes half of the windows."""
+_SMALL_WORDS = 2**20
+"""While all the bitmaps together are this small, rarer items get full ones too."""
 
 
 class Periods(NamedTuple):
@@ -19,14 +29,19 @@ class Periods(NamedTuple):
     until: NDArray[np.int64]
 
 
-class Kept(NamedTuple):
-    """The transactions of a window that get a position."""
+ANY_TIME = Periods(np.empty(0, np.int64), np.empty(0, np.int64))
 
-    transaction: NDArray[np.uint32]
-    place: NDArray[np.uint32]
-    """In its customer's history."""
+
+class Kept(NamedTuple):
+    """Window w has the entries from `first[w]` of each column: all in `cells`, and `size[w]` in the others."""
+
+    first: NDArray[np.int64]
+    size: NDArray[np.int64]
     cells: NDArray[np.uint32]
-    """For every transaction, first its number of kept items, later its cell."""
+    """For every transaction, first its number of kept items, later its cell: its position + 1, or 0 for none."""
+    transaction: NDArray[np.uint32]
+    """Those that get a position, as entries of `cells`."""
+    customer: NDArray[np.uint32]
 
 
 def lay_out(
@@ -38,46 +53,77 @@ def lay_out(
     """
     number = np.full(len(horizon.items.count), -1, np.int32)
     number[items] = np.arange(len(items))
-    windows = horizon.windows.values()
-    length = np.zeros(len(horizon.customers.count), np.int32)
-    kept = [_keep(window, number, periods, length) for window in windows]
-    first, histories = _pack(length)
-    # Cell 0 stands for no position, and cell p + 1 for position p.
+    windows = list(horizon.windows.values())
+    first, size = np.cumsum([0, *(len(window.time) for window in windows)]), horizon.transaction_count
+    kept = Kept(
+        first,
+        np.empty_like(first),
+        np.zeros(size, np.uint32),
+        np.empty(size, np.uint32),
+        np.empty(size, np.uint32),
+    )
+
+    def keep(share: range) -> NDArray[np.int32]:
+        length = np.zeros(len(horizon.customers.count), np.int32)
+        for w in share:
+            _keep(windows[w], w, number, periods, kept, length)
+        return length
+
+    cursor, histories = _pack(reduce(np.add, _shared_out(keep, horizon)))
     start = np.zeros(64 * len(histories.every) + 2, np.uint32)
-    times = np.empty(0 if max_gap is None else len(start), np.int64)
-    for window, own in zip(windows, kept, strict=True):
-        _place(window, own, first, start, times)
-    total = _accumulate(start)
-    baskets = np.empty(total + 1, np.uint32)
-    for window, own in zip(windows, kept, strict=True):
-        _fill(window, number, own.cells, start, baskets)
+    total = _place(kept, cursor, start)
+    cells, baskets = kept.cells, np.empty(total + 1, np.uint32)
+    kept = kept._replace(transaction=cells[:0], customer=cells[:0])
+
+    def fill(share: range) -> None:
+        for w in share:
+            _fill(windows[w], number, cells[first[w] :], start, baskets)
+
+    _shared_out(fill, horizon)
     if max_gap is not None:
-        histories = _limit_gaps(histories, times[1:], max_gap)
-    return histories, _transpose(start[1:], baskets[:total], horizon.items.count[items])
+        times = np.empty(len(start), np.int64)
+        for w, window in enumerate(windows):
+            times[cells[first[w] : first[w + 1]]] = window.time
+        histories = limit_gaps(histories, times[1:], max_gap)
+    return histories, _index(start[1:], baskets[:total], horizon.items.count[items])
 
 
-@kernel
-def _keep(window: Window, number: NDArray[np.int32], periods: Periods, length: NDArray[np.int32]) -> Kept:
+def _shared_out(work: Callable[[range], T], horizon: Horizon) -> list[T]:
+    """Do `work` on all windows: those of a large horizon in two halves at once."""
+    count = len(horizon.windows)
+    if horizon.occurrences < TWO_THREADS:
+        return [work(range(count))]
+    with ThreadPoolExecutor(1) as second:
+        other = second.submit(work, range(count // 2))
+        return [work(range(count // 2, count)), other.result()]
+
+
+@leaf
+def _keep(
+    window: Window, w: int, number: NDArray[np.int32], periods: Periods, kept: Kept, length: NDArray[np.int32]
+) -> None:
     """Find the transactions with a kept item, and add them to their customers' `length`."""
-    weights = np.zeros(len(window.time), np.uint32)
+    first, end = kept.first[w], kept.first[w + 1]
+    weights, transaction, customer = (
+        kept.cells[first:end],
+        kept.transaction[first:end],
+        kept.customer[first:end],
+    )
     for i in range(len(window.item)):
         if number[np.uint32(window.item[i])] >= 0:
             for t in window.ts[window.first[i] : window.first[i + 1]]:
                 weights[t] += 1
     if len(periods.since):
         for t in range(len(weights)):
-            customer = window.customer[t]
-            weights[t] *= periods.since[customer] <= window.time[t] <= periods.until[customer]
-    transaction, count = np.empty_like(weights), np.uint64(0)
+            who = window.customer[t]
+            weights[t] *= periods.since[who] <= window.time[t] <= periods.until[who]
+    count = ZERO
     for t in range(len(weights)):
-        transaction[count] = t
+        transaction[count], customer[count] = first + t, window.customer[t]
         count += np.uint64(weights[t] > 0)
-    place = np.empty(count, np.uint32)
-    for i in range(len(place)):
-        customer = np.uint32(window.customer[transaction[i]])
-        place[i] = length[customer]
-        length[customer] += 1
-    return Kept(transaction[:count], place, weights)
+    for who in customer[:count]:
+        length[who] += 1
+    kept.size[w] = count
 
 
 @kernel
@@ -125,26 +171,22 @@ def _resized(words: NDArray[np.uint64], used: int, size: int) -> NDArray[np.uint
 
 
 @leaf
-def _place(
-    window: Window, kept: Kept, first: NDArray[np.int64], start: NDArray[np.uint32], times: NDArray[np.int64]
-) -> None:
-    """Move each kept transaction's weight to its cell of `start`, and note that cell."""
-    for i in range(len(kept.transaction)):
-        t = kept.transaction[i]
-        cell = np.uint32(first[np.uint32(window.customer[t])] + kept.place[i] + 1)
-        start[cell], kept.cells[t] = kept.cells[t], cell
-        if len(times):
-            times[cell] = window.time[t]
+def _place(kept: Kept, cursor: NDArray[np.int64], start: NDArray[np.uint32]) -> int:
+    """Give out the cells, and set each in `start` to the end of its basket, for `_fill` to count down from.
 
-
-@leaf
-def _accumulate(start: NDArray[np.uint32]) -> int:
-    """Turn weights into the ends of baskets, for `_fill` to count down from. Returns their sum."""
+    Returns the size of all baskets together.
+    """
+    for w in range(len(kept.first) - 1):
+        transaction, customer = kept.transaction[kept.first[w] :], kept.customer[kept.first[w] :]
+        for i in range(kept.size[w]):
+            cursor[customer[i]] += 1
+            cell = np.uint32(cursor[customer[i]])
+            start[cell], kept.cells[transaction[i]] = kept.cells[transaction[i]], cell
     total = 0
-    for cell in range(len(start)):
-        total += start[cell]
-        start[cell] = total
-    start[0] = np.iinfo(np.uint32).max
+    for position in range(len(start)):
+        total += start[position]
+        start[position] = total
+    start[0] = np.iinfo(np.uint32).max  # What has no position is written past the end.
     return total
 
 
@@ -166,59 +208,31 @@ def _fill(
                 baskets[min(start[cell], spare)] = item << 6 | (cell - 1) & 63
 
 
-@kernel
-def _transpose(start: NDArray[np.uint32], baskets: NDArray[np.uint32], tc: NDArray[np.int32]) -> Index:
+def _index(start: NDArray[np.uint32], baskets: NDArray[np.uint32], tc: NDArray[np.int32]) -> Index:
     total = len(start) >> 6
-    first, step = np.empty(2 * len(tc), np.int64), np.empty(len(tc), np.int64)
-    size = 0
-    for item in range(len(tc)):
-        first[2 * item] = first[2 * item + 1] = size
-        full = tc[item] * (FULL // 2) >= total
-        size, step[item] = size + (total if full else tc[item]), not full
-    words, masks = np.empty(size, np.uint32), np.zeros(size, np.uint64)
-    # Each word's masks are gathered first, so that the lists are written once an item, not once an occurrence.
-    gathered, met = np.zeros(len(tc), np.uint64), np.empty(len(tc) + 1, np.uint32)
-    for word in range(total):
-        count = ZERO
+    sparse = tc < total / (FULL * 2 if len(tc) * total <= _SMALL_WORDS else FULL // 2)
+    room = np.where(sparse, tc.astype(np.int64), total)
+    first = np.repeat(np.cumsum(room) - room, 2)
+    # Made by numpy, which asks the system for large pages.
+    index = Index(
+        first, Positions(np.empty(room.sum(), np.uint32), np.zeros(room.sum(), np.uint64)), start, baskets
+    )
+    _transpose(index, sparse)
+    first[1::2] += total * ~sparse
+    return index
+
+
+@kernel
+def _transpose(index: Index, sparse: NDArray[np.bool_]) -> None:
+    first, (words, masks), start, baskets = index
+    seen, some = np.full(len(sparse), -1, np.int32), sparse.any()
+    for word in range(len(start) >> 6):
         for entry in baskets[start[64 * word] : start[64 * word + 64]]:
             x = np.uint32(entry >> 6)
-            met[count], mask = x, gathered[x]
-            count += np.uint64(mask == ZERO)
-            gathered[x] = mask | ONE << np.uint64(entry & 63)
-        for x in met[:count]:
-            at = np.uint64(first[2 * x + 1] + word * (1 - step[x]))
-            words[at], masks[at], gathered[x] = word, gathered[x], ZERO
-            first[2 * x + 1] += step[x]
-    for item in range(len(tc)):
-        first[2 * item + 1] += total * (1 - step[item])
-    return Index(first, Positions(words, masks), start, baskets)
-
-
-@kernel
-def history_ends(histories: Histories) -> NDArray[np.uint32]:
-    """`history_end` of every position. That of a guard is no later than the guard."""
-    ends = np.empty(64 * len(histories.every), np.uint32)
-    for position in range(len(ends)):
-        ends[position] = history_end(histories, position)
-    return ends
-
-
-@kernel
-def _limit_gaps(histories: Histories, times: NDArray[np.int64], max_gap: int) -> Histories:
-    reach = history_ends(histories)
-    back = np.full((6, len(histories.every)), ALL)
-    stop = 0
-    for position in range(len(reach)):
-        end, stop = reach[position], max(stop, position + 1)
-        if end <= position:
-            continue
-        # A position that nothing in its word reaches keeps 63, which no lower bit meets.
-        unreached = max(stop, position + 1) if position & 63 else position + 1
-        while stop < end and times[stop] - times[position] <= max_gap:
-            stop += 1
-        reach[position] = stop
-        for later in range(unreached, min(stop, (position | 63) + 1)):
-            for j in range(6):
-                back[j, position >> 6] ^= np.uint64(~position >> j & 1) << np.uint64(later & 63)
-    every, shared, guard, low, ends, last, _, _ = histories
-    return Histories(every, shared, guard, low, ends, last, reach, back)
+            at = first[2 * x] + word
+            if some:
+                first[2 * x + 1] += sparse[x] & (seen[x] != word)
+                at += sparse[x] * (first[2 * x + 1] - 1 - at)
+                words[np.uint64(at)] = seen[x] = word
+            prefetch(masks, at + 16)
+            masks[np.uint64(at)] |= ONE << np.uint64(entry & 63)

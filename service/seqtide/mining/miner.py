@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from seqtide.mining.answer import Answer, answer
 from seqtide.mining.counting import scratch
-from seqtide.mining.layout import Periods, lay_out
+from seqtide.mining.layout import ANY_TIME, Periods, lay_out
 from seqtide.mining.positions import Histories, Index
 from seqtide.mining.search import Goal, search
 from seqtide.mining.tree import NONE, plant
@@ -29,7 +29,7 @@ class Miner:
     def __init__(self, query: Query) -> None:
         self.query = query
         self.threshold: int | None = None
-        self._enough, self._room = 0, 2_000 + 16 * query.top
+        self._margin, self._enough, self._room = 0, 0, 2_000 + 16 * query.top
 
     def mine(self, horizon: Horizon) -> Answer:
         """Blocks until done, without holding the GIL for long."""
@@ -81,10 +81,14 @@ class Miner:
                 floor = max(query.min_support, least // 2)
             else:
                 break
+        change = abs(outcome.level - self.threshold) if self.threshold else outcome.level // 20
+        self._margin = min(
+            max(2 * change, outcome.level // 30, self._margin * 3 // 4) + 1, outcome.level // 4 + 1
+        )
         self.threshold, self._enough = outcome.level, outcome.admitted + outcome.admitted // 4
 
         def unfiltered(used: NDArray[np.intp]) -> tuple[Histories, Index]:
-            return lay_out(horizon, items[used], _periods(horizon, NONE, NONE, NONE), max_gap)
+            return lay_out(horizon, items[used], ANY_TIME, max_gap)
 
         names, goal = horizon.items.names[items], goal._replace(budget=budget)
         return answer(
@@ -95,7 +99,7 @@ class Miner:
         """The least bound of an item to search, and the least support of a pattern to keep."""
         min_support = self.query.min_support
         if self.threshold:
-            least = max(min_support, min(self.threshold * 9 // 10, int(bound.max())))
+            least = max(min_support, min(self.threshold - self._margin, int(bound.max())))
             return least, least
         # A search of the commonest items costs little, and its threshold is a floor for the real one.
         commonest = min(len(bound), 8 + 3 * isqrt(self.query.top))
@@ -104,8 +108,9 @@ class Miner:
 
 def _periods(horizon: Horizon, starts_with: int, ends_with: int, containing: int) -> Periods:
     """An admitted pattern lies between a customer's first `starts_with` and last `ends_with`."""
-    size = len(horizon.customers.count) if {starts_with, ends_with, containing} != {NONE} else 0
-    never = np.iinfo(np.int64).max
+    if starts_with == ends_with == containing == NONE:
+        return ANY_TIME
+    size, never = len(horizon.customers.count), np.iinfo(np.int64).max
 
     def earliest(item: int, sign: int) -> NDArray[np.int64]:
         times = np.full(size, -never if item == NONE else never)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
-from seqtide.mining.bits import ALL, ONE, ZERO, int64, leading_zeros, trailing_zeros
+from seqtide.mining.bits import ALL, ONE, ZERO, int64, leading_zeros, popcount, trailing_zeros
 
 FULL = 8
 """A set that touches one word in this many keeps every word: contiguous loops are that much faster."""
@@ -96,13 +96,14 @@ def intersect(histories: Histories, a: Positions, b: Positions, support: int) ->
     if len(a.masks) > len(b.masks):
         a, b = b, a
     size, total = len(a.masks), len(histories.every)
+    if size == total and support * FULL < total:
+        return _sparse(a.words, a.masks, b.masks)
     masks = np.empty(size, np.uint64)
     if size == total:
         for i in range(size):
             masks[i] = a.masks[i] & b.masks[i]
-        if support * FULL >= total:
-            return Positions(a.words, masks)
-    elif len(b.masks) == total:
+        return Positions(a.words, masks)
+    if len(b.masks) == total:
         for i in range(size):
             masks[i] = a.masks[i] & b.masks[a.words[i]]
     else:
@@ -112,7 +113,7 @@ def intersect(histories: Histories, a: Positions, b: Positions, support: int) ->
                 j += stride
             j = rank(b.words, int64(a.words[i]), j, min(j + stride, last))
             masks[i] = a.masks[i] & b.masks[j] if b.words[j] == a.words[i] else ZERO
-    return _sparse(a.words, masks)
+    return _sparse(a.words, masks, masks)
 
 
 @kernel
@@ -132,7 +133,7 @@ def follow(histories: Histories, ends: Positions) -> Positions:
             masks[i] = _after_first(ends.masks[i], guard[ends.words[i]], low[ends.words[i]])
     if len(masks) and ends.words[-1] >= histories.shared:
         return _carry(histories, ends, masks)
-    return Positions(ends.words, masks) if full else _sparse(ends.words, masks)
+    return Positions(ends.words, masks)
 
 
 @leaf
@@ -177,15 +178,30 @@ def _carry(histories: Histories, ends: Positions, masks: NDArray[np.uint64]) -> 
             word, mask = word + 1, ZERO
             if word == following or 64 * word >= until:
                 break
-    return Positions(words, out) if full else _sparse(words[:count], out[:count])
+    return Positions(words, out) if full else _sparse(words, out[:count], out[:count])
+
+
+@leaf
+def hits(a: NDArray[np.uint64], b: NDArray[np.uint64], block: int) -> np.uint64:
+    """A bit for each word of a block of 64 in which `a` and `b` meet. This vectorises; a branch would not."""
+    own, other, found = a[64 * block : 64 * block + 64], b[64 * block : 64 * block + 64], ZERO
+    for i in range(len(own)):
+        found |= np.uint64(own[i] & other[i] != ZERO) << np.uint64(i)
+    return found
 
 
 @kernel
-def _sparse(words: NDArray[np.uint32], masks: NDArray[np.uint64]) -> Positions:
-    """Drop the empty words. Overwrites `masks`."""
-    kept, count = np.empty(len(masks), np.uint32), np.uint64(0)
-    for i in range(len(masks)):
-        mask = masks[i]
-        kept[count], masks[count] = words[i], mask
-        count += np.uint64(mask != ZERO)
-    return Positions(kept[:count].copy(), masks[:count].copy())
+def _sparse(words: NDArray[np.uint32], a: NDArray[np.uint64], b: NDArray[np.uint64]) -> Positions:
+    """`a & b` without its empty words."""
+    blocks, count = np.empty((len(a) + 63) >> 6, np.uint64), 0
+    for block in range(len(blocks)):
+        blocks[block] = hits(a, b, block)
+        count += popcount(blocks[block])
+    kept, masks, at = np.empty(count, np.uint32), np.empty(count, np.uint64), ZERO
+    for block in range(len(blocks)):
+        found = blocks[block]
+        while found:
+            i = np.uint64(64 * block + trailing_zeros(found))
+            kept[at], masks[at] = words[i], a[i] & b[i]
+            found, at = found & (found - ONE), at + ONE
+    return Positions(kept, masks)

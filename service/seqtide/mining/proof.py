@@ -7,7 +7,7 @@ So each candidate is grown until none does.
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.mining.layout import history_ends
+from seqtide.mining.gaps import history_ends
 from seqtide.mining.positions import Histories, Index
 from seqtide.mining.search import Goal
 from seqtide.mining.tree import NONE

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import borrow, int64, popcount
-from seqtide.mining.counting import Scratch, common, count, fingerprint, support
+from seqtide.mining.counting import Scratch, common, count
 from seqtide.mining.positions import Histories, Index, Positions, follow, history_end, intersect, rank, ts
+from seqtide.mining.supporters import fingerprint, support
 from seqtide.mining.tree import NONE, Tree, child, enter
 
 _LOW = 0xFFFFFFFF

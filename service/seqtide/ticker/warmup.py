@@ -5,8 +5,11 @@ import gc
 import numpy as np
 
 from seqtide.events import Events
+from seqtide.mining.gaps import history_ends
+from seqtide.mining.layout import ANY_TIME, lay_out
 from seqtide.settings import Query
 from seqtide.ticker.segment import whole_ticks
+from seqtide.window.horizon import Horizon
 
 
 def warm_up() -> None:
@@ -14,6 +17,7 @@ def warm_up() -> None:
     events = Events(["x", "y"], ["a", "b"], codes, np.arange(4), np.ones(4, np.int32), np.sort(codes))
     for query in ({}, {"max_gap": 1, "containing": "a"}):
         list(whole_ticks(events, Query.load(query)))
+    history_ends(lay_out(Horizon.of(events), np.arange(2), ANY_TIME, None)[0])  # for a tick that is cut
     # numba's many objects would otherwise cost each full collection a tenth of a second.
     gc.collect()
     gc.freeze()
