@@ -1,13 +1,14 @@
 """Events in columns: the form in which they pass between readers, the journal and the window."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+T = TypeVar("T")
 Codes = NDArray[np.int32]
 
 
@@ -79,6 +80,13 @@ def concatenate(batches: list[Events]) -> Events:
     return Events(customer_names, item_names, customer, time, size, item, segment_names, segment)
 
 
+def number(names: Iterable[T], total: int) -> tuple[list[T], Codes]:
+    """The distinct ones among `total` names, and the position of each name among them."""
+    index: dict[T, int] = {}
+    first = np.fromiter(map(index.setdefault, names, count()), np.intp, total)
+    return list(index), (np.cumsum(first == np.arange(total), dtype=np.int32) - 1)[first]
+
+
 def _used(names: list[str], codes: Codes) -> tuple[list[str], Codes]:
     used, codes_now = np.unique(codes, return_inverse=True)
     return list(map(names.__getitem__, used.tolist())), codes_now.astype(np.int32)
@@ -86,7 +94,6 @@ def _used(names: list[str], codes: Codes) -> tuple[list[str], Codes]:
 
 def _merged(columns: list[tuple[list[str], Codes]]) -> tuple[list[str], Codes]:
     names, codes = zip(*columns, strict=True)
-    index: defaultdict[str, int] = defaultdict(count().__next__)
-    merged = np.fromiter(map(index.__getitem__, chain.from_iterable(names)), np.int32)
+    distinct, merged = number(chain.from_iterable(names), sum(map(len, names)))
     shift = np.repeat(np.cumsum([0, *map(len, names[:-1])]), list(map(len, codes)))
-    return list(index), merged[np.concatenate(codes) + shift]
+    return distinct, merged[np.concatenate(codes) + shift]

@@ -1,8 +1,6 @@
 """Names of customers, items and segments: 7, 7.0 and "7" are one name, and "007" is another."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count
 from typing import Annotated, Any
 
 import msgspec
@@ -11,6 +9,7 @@ from numpy.typing import NDArray
 
 from seqtide.decoding.limits import MAX_NAME_LENGTH, MAX_SEGMENT_LENGTH
 from seqtide.decoding.rejections import BadEvent, Reason, quote
+from seqtide.events import number
 
 EXACT_FLOAT = 2**53 - 1
 """Past this size a float stands for several whole numbers."""
@@ -44,11 +43,10 @@ def name_of(value: object, role: str, longest: int = MAX_NAME_LENGTH) -> str:
 
 def intern(names: Iterable[Any], total: int) -> tuple[list[str], NDArray[np.int32]]:
     """The distinct ones among `total` valid names, as text, and the position of each name among them."""
-    index: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(index.__getitem__, names), np.int32, total)
+    index, codes = number(names, total)
     kinds = set(map(type, index))
     if kinds <= {str}:
-        return list(index), codes
+        return index, codes
     if kinds == {int}:
         return list(map(str, index)), codes
     distinct, merged = intern((name_of(name, "name") for name in index), len(index))

@@ -18,6 +18,8 @@ def warm_up() -> None:
     for query in ({}, {"max_gap": 1, "containing": "a"}):
         list(whole_ticks(events, Query.load(query)))
     history_ends(lay_out(Horizon.of(events), np.arange(2), ANY_TIME, None)[0])  # for a tick that is cut
+    # Once it has freed a block this large, glibc reuses smaller ones in place of mapping fresh pages for each.
+    np.empty(30 * 2**20, np.uint8)
     # numba's many objects would otherwise cost each full collection a tenth of a second.
     gc.collect()
     gc.freeze()
