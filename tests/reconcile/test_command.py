@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from rig import SEQTIDE, Rig, seqtide
+from rig import SEQTIDE, Rig, seqtide, until
 from seqtide.kafka import client
 from seqtide.kafka.topics import KAFKA_MESSAGE_BYTES
 from seqtide.patterns import Pattern
@@ -50,6 +50,8 @@ def mine(rig, messages, count, **settings):
     worker = rig.worker(partitions=2, **WINDOWS | settings).ready()
     for at in range(0, len(messages), 500):
         rig.produce((message, {"partition": n % 2}) for n, message in enumerate(messages[at : at + 500]))
+        # Separate blocks give the ticks different offsets.
+        until(lambda at=at: worker.metric("seqtide_input_records_total") > at, "the worker to read")
     rig.run("send", "--flush")
     ticks = rig.ticks(count)
     worker.kill()

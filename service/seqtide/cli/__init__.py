@@ -1,5 +1,6 @@
 """The `seqtide` command. A subcommand's module is imported only when it runs, to keep start-up short."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -48,6 +49,7 @@ def seqtide() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # A batch makes tens of thousands of short-lived lists, and next to no cycles.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting a thread pool that nothing uses takes time.
     try:
         sys.exit(seqtide.main(prog_name="seqtide", standalone_mode=False))

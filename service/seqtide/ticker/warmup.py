@@ -23,5 +23,3 @@ def warm_up() -> None:
     # numba's many objects would otherwise cost each full collection a tenth of a second.
     gc.collect()
     gc.freeze()
-    # A batch makes tens of thousands of short-lived lists, and next to no cycles.
-    gc.set_threshold(100_000)
