@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel
-from seqtide.mining.bits import int64
-from seqtide.mining.positions import Histories, Index, follow, intersect, ts
+from seqtide.kernels import kernel, leaf
+from seqtide.mining.positions import Histories, Index, Positions, follow, intersect, ts
 from seqtide.mining.proof import Prover, Steps
 from seqtide.mining.search import Goal, Outcome
 from seqtide.mining.supporters import support
@@ -59,8 +58,10 @@ def answer(
     if unfiltered and steps:
         used, items = np.unique(flat.items, return_inverse=True)
         histories, index = unfiltered(used)
-        flat = Flat(flat.first, flat.start, items, np.zeros_like(flat.supports))
-    last_steps = _measure(histories, index, flat).tolist()
+        flat = flat._replace(items=items)
+    if not flat.supports.all():
+        _count_prefixes(histories, index, flat, np.array(sorted(range(len(steps)), key=steps.__getitem__)))
+    last_steps = _last_steps(histories, index, flat).tolist()
     funnels = _cut(flat.supports.tolist(), flat.first)
     rows = sorted(zip((-flat.supports[flat.first[1:] - 1]).tolist(), steps, funnels, last_steps, strict=True))
     complete = not outcome.cut and len(rows) <= goal.pattern_limit
@@ -108,34 +109,68 @@ def _flatten(tree: Tree, wanted: NDArray[np.int64]) -> Flat:
                 size -= 1
                 items[size] = item
             length -= 1
-            start[length], supports[length], at = size, node.support, node.prefix
+            # The search saw only the customers that a filter allows, so it undercounts a prefix that fails one.
+            start[length], supports[length], at = (
+                size,
+                node.support * (node.contains and node.ends),
+                node.prefix,
+            )
         first[pattern] = length
     return Flat(first, start, items, supports)
 
 
 @kernel
-def _measure(histories: Histories, index: Index, flat: Flat) -> NDArray[np.int64]:
-    """Fill in the supports that are not known, and return that of each last step."""
-    anywhere = ~histories.guard
-    last_steps, alone = np.empty(len(flat.first) - 1, np.int64), np.zeros(len(index.first) // 2, np.int64)
-    for pattern in range(len(last_steps)):
-        first, last = flat.first[pattern], flat.first[pattern + 1] - 1
-        item = flat.items[flat.start[last]]
-        single, known = flat.start[last + 1] - flat.start[last] == 1, flat.supports[last] > 0
-        if known and single and alone[item]:
-            last_steps[pattern] = alone[item]
-            continue
-        ends = ts(histories, index, item)
-        for step in range(last if known else first, last + 1):
-            holding = ts(histories, index, flat.items[flat.start[step]])
-            for other in flat.items[flat.start[step] + 1 : flat.start[step + 1]]:
-                holding = intersect(histories, holding, ts(histories, index, other), int64(len(anywhere)))
-            if step == last:
-                last_steps[pattern] = support(histories, holding, anywhere)
-            if not known:
-                later = holding if step == first else follow(histories, ends)
-                ends = intersect(histories, later, holding, int64(len(anywhere)))
-                flat.supports[step] = support(histories, ends, anywhere)
+def _last_steps(histories: Histories, index: Index, flat: Flat) -> NDArray[np.int64]:
+    """The support of each pattern's last step on its own."""
+    anywhere, alone = ~histories.guard, np.zeros(len(index.first) // 2, np.int64)
+    supports = np.empty(len(flat.first) - 1, np.int64)
+    for pattern in range(len(supports)):
+        last = flat.first[pattern + 1] - 1
+        item, single = flat.items[flat.start[last]], flat.start[last + 1] - flat.start[last] == 1
+        known = single and alone[item] > 0
+        supports[pattern] = (
+            alone[item] if known else support(histories, _holding(histories, index, flat, last), anywhere)
+        )
         if single:
-            alone[item] = last_steps[pattern]
-    return last_steps
+            alone[item] = supports[pattern]
+    return supports
+
+
+@kernel
+def _count_prefixes(histories: Histories, index: Index, flat: Flat, order: NDArray[np.int64]) -> None:
+    """Fill in the supports that are not known. Patterns that are neighbours in `order` share their prefixes."""
+    anywhere, before = ~histories.guard, 0
+    path = [(Positions(histories.every, anywhere), 0)][:0]
+    for pattern in order:
+        first, length = flat.first[pattern], flat.first[pattern + 1] - flat.first[pattern]
+        while length and flat.supports[first + length - 1]:
+            length -= 1
+        same = 0
+        while same < min(length, len(path)) and _same_step(flat, before + same, first + same):
+            same += 1
+        del path[same:]
+        for step in range(first + same, first + length):
+            ends = _holding(histories, index, flat, step)
+            if path:
+                ends = intersect(histories, follow(histories, path[-1][0]), ends, path[-1][1])
+            path.append((ends, support(histories, ends, anywhere)))
+        for step in range(length):
+            flat.supports[first + step] = path[step][1]
+        before = first
+
+
+@kernel
+def _holding(histories: Histories, index: Index, flat: Flat, step: int) -> Positions:
+    holding = ts(histories, index, flat.items[flat.start[step]])
+    for item in flat.items[flat.start[step] + 1 : flat.start[step + 1]]:
+        holding = intersect(histories, holding, ts(histories, index, item), len(histories.every))
+    return holding
+
+
+@leaf
+def _same_step(flat: Flat, a: int, b: int) -> bool:
+    own, other = flat.items[flat.start[a] : flat.start[a + 1]], flat.items[flat.start[b] : flat.start[b + 1]]
+    same = len(own) == len(other)
+    for i in range(len(own) if same else 0):
+        same &= own[i] == other[i]
+    return same

@@ -15,7 +15,7 @@ from seqtide.window.horizon import Horizon
 def warm_up() -> None:
     codes = np.array([0, 1, 0, 1], np.int32)
     events = Events(["x", "y"], ["a", "b"], codes, np.arange(4), np.ones(4, np.int32), np.sort(codes))
-    for query in ({}, {"max_gap": 1, "containing": "a"}):
+    for query in ({}, {"max_gap": 1, "containing": "b"}):
         list(whole_ticks(events, Query.load(query)))
     history_ends(lay_out(Horizon.of(events), np.arange(2), ANY_TIME, None)[0])  # for a tick that is cut
     # Once it has freed a block this large, glibc reuses smaller ones in place of mapping fresh pages for each.
