@@ -139,24 +139,24 @@ def _last_steps(histories: Histories, index: Index, flat: Flat) -> NDArray[np.in
 @kernel
 def _count_prefixes(histories: Histories, index: Index, flat: Flat, order: NDArray[np.int64]) -> None:
     """Fill in the supports that are not known. Patterns that are neighbours in `order` share their prefixes."""
-    anywhere, before = ~histories.guard, 0
-    path = [(Positions(histories.every, anywhere), 0)][:0]
+    anywhere, before, depth = ~histories.guard, 0, 0
+    # Its first `depth` entries are the previous pattern's. numba's `del` on a slice of arrays frees them twice.
+    path = [(Positions(histories.every, anywhere), 0) for _ in range(np.diff(flat.first).max())]
     for pattern in order:
         first, length = flat.first[pattern], flat.first[pattern + 1] - flat.first[pattern]
         while length and flat.supports[first + length - 1]:
             length -= 1
         same = 0
-        while same < min(length, len(path)) and _same_step(flat, before + same, first + same):
+        while same < min(length, depth) and _same_step(flat, before + same, first + same):
             same += 1
-        del path[same:]
-        for step in range(first + same, first + length):
-            ends = _holding(histories, index, flat, step)
-            if path:
-                ends = intersect(histories, follow(histories, path[-1][0]), ends, path[-1][1])
-            path.append((ends, support(histories, ends, anywhere)))
+        for step in range(same, length):
+            ends = _holding(histories, index, flat, first + step)
+            if step:
+                ends = intersect(histories, follow(histories, path[step - 1][0]), ends, path[step - 1][1])
+            path[step] = ends, support(histories, ends, anywhere)
         for step in range(length):
             flat.supports[first + step] = path[step][1]
-        before = first
+        before, depth = first, length
 
 
 @kernel
