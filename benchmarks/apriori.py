@@ -73,7 +73,7 @@ def measure(source: Path, data: Path, timeout: float) -> list[str]:
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--timeout", default=120.0, help="Stop GSP after this many seconds, and report a lower bound.")
+@click.option("--timeout", default=20.0, help="Stop GSP after this many seconds, and report a lower bound.")
 @click.option("--only", multiple=True, type=click.Choice(list(THRESHOLDS)), help="Run just this set.")
 def main(folder: Path, timeout: float, only: tuple[str, ...]) -> None:
     print("| set | threshold | large | all | some | dynamic | GSP | ratio | command | GSP | ratio |")
