@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
+from seqtide.mining.growth import Goal
 from seqtide.mining.positions import Histories, Index, Positions, follow, intersect, ts
 from seqtide.mining.proof import Prover, Steps
-from seqtide.mining.search import Goal, Outcome
+from seqtide.mining.search import Outcome
 from seqtide.mining.supporters import support
 from seqtide.mining.tree import NONE, Tree
 

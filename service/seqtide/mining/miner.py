@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from seqtide.mining.answer import Answer, answer
 from seqtide.mining.counting import scratch
+from seqtide.mining.growth import Goal
 from seqtide.mining.layout import ANY_TIME, Periods, lay_out
 from seqtide.mining.positions import Histories, Index
-from seqtide.mining.search import Goal, search
+from seqtide.mining.search import search
 from seqtide.mining.tree import NONE, plant
 from seqtide.settings import Query
 from seqtide.units import micros

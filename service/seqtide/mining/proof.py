@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.mining.gaps import history_ends
+from seqtide.mining.growth import Goal
 from seqtide.mining.positions import Histories, Index
-from seqtide.mining.search import Goal
 from seqtide.mining.tree import NONE
 
 Steps = list[list[int]]

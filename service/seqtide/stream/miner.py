@@ -19,8 +19,8 @@ from seqtide.stream.context import Context, log
 from seqtide.stream.fitting import fit
 from seqtide.stream.member import Member, patiently
 from seqtide.stream.memory import MemoryGuard
+from seqtide.stream.observing import observe, on_delivery
 from seqtide.stream.replay import Replay, beginning, fixed_settings
-from seqtide.units import SECOND
 from seqtide.window.clock import MissingInput
 
 T = TypeVar("T")
@@ -105,7 +105,8 @@ class MinerAgent:
             if due and not holding.replay.recovering and batch.generation == self._member.generation:
                 await self._save(partition, holding, batch.generation)
             if partition in batch.records and batch.generation == self._member.generation:
-                self._measure(partition, holding)
+                end = self._member.consumer.highwater(self._member.place(partition))
+                observe(partition, holding.replay, end or 0)
 
     async def _take_over(self, owned: list[int], generation: int) -> None:
         context, settings = self._context, self._context.settings
@@ -157,7 +158,7 @@ class MinerAgent:
             deliveries.append(
                 await context.producer.send(settings.patterns, message, key, None if key else 0)
             )
-            deliveries[-1].add_done_callback(_recorder(partition, tick, appended_ms))
+            deliveries[-1].add_done_callback(on_delivery(partition, tick, appended_ms))
         await asyncio.gather(*deliveries)
         return end is not None
 
@@ -227,35 +228,3 @@ class MinerAgent:
             log.warning(
                 "%s will grow without end, since this worker may not trim it: %s", self._member.topic, error
             )
-
-    def _measure(self, partition: int, holding: Holding) -> None:
-        replay = holding.replay
-        for outcome, count in replay.outcomes.items():
-            metrics.events.labels(outcome).inc(count)
-        replay.outcomes.clear()
-        end = self._member.consumer.highwater(self._member.place(partition)) or 0
-        metrics.journal_lag.labels(partition).set(max(0, end - replay.position))
-        metrics.recovering.labels(partition).set(replay.recovering)
-        if replay.clock.state.watermark is not None:
-            metrics.watermark.labels(partition).set(replay.clock.state.watermark / SECOND)
-        horizons = [segment.horizon for segment in replay.ticker.segments.values()]
-        metrics.segments.labels(partition).set(len(horizons))
-        metrics.customers.labels(partition).set(sum(horizon.customer_count for horizon in horizons))
-        metrics.transactions.labels(partition).set(sum(horizon.transaction_count for horizon in horizons))
-        metrics.occurrences.labels(partition).set(sum(horizon.size for horizon in horizons))
-
-
-def _recorder(partition: int, tick: Tick, appended_ms: int) -> Callable[[Any], None]:
-    end, complete, threshold = tick.end, tick.complete, tick.patterns[-1].support if tick.patterns else 0
-
-    def record(delivery: Any) -> None:
-        if delivery.cancelled() or delivery.exception():
-            return
-        metrics.ticks.inc()
-        metrics.incomplete_ticks.inc(not complete)
-        metrics.tick_delay.observe(max(0, time.time() - appended_ms / 1000))
-        metrics.last_tick.labels(partition).set_to_current_time()
-        metrics.last_tick_end.labels(partition).set(end.timestamp())
-        metrics.threshold.labels(partition).set(threshold)
-
-    return record
