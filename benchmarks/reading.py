@@ -3,11 +3,14 @@
     python benchmarks/reading.py [--rows N]
 
 Each file is read in a fresh process; memory is that process's peak less what it held after its imports.
-Fails if ten times the rows take over twelve times the CPU or the memory. xlsx is left out: a sheet ends at
+Fails if ten times the rows take over twelve times the CPU or the memory, in `read` or in all of `seqtide mine`.
+xlsx is left out: a sheet ends at
 about a million rows.
 """
 
 import multiprocessing
+import os
+import subprocess
 import sys
 import tempfile
 import threading
@@ -71,6 +74,17 @@ def measure(path: Path, rows: int) -> tuple[float, float, float]:
     return wall, used, (max(*sizes, process.memory_info().rss) - sizes[0]) / 1e6
 
 
+def command(path: Path) -> tuple[float, float]:
+    """Wall seconds and peak megabytes of `seqtide mine`."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "seqtide", "mine", path, "--json"], stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_maxrss / 1e3
+
+
 def decoding() -> None:
     frame = (
         purchases(50_000).with_columns(items=pl.concat_list("item", pl.col("item").reverse())).drop("item")
@@ -101,7 +115,15 @@ def decoding() -> None:
 def main(rows: int) -> None:
     decoding()
     figures = [f"{name}, {size:,}" for size in (rows, 10 * rows) for name in ("s", "CPU s", "MB")]
-    table("Reading, by number of rows", "format", *figures, "CPU growth", "memory growth")
+    table(
+        "Reading, by number of rows",
+        "format",
+        *figures,
+        "CPU growth",
+        "memory growth",
+        "`mine`, time growth",
+        "its memory growth",
+    )
     worst = 0.0
     fresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
     with tempfile.TemporaryDirectory() as folder, fresh:
@@ -109,10 +131,12 @@ def main(rows: int) -> None:
             path, results = Path(folder, f"events.{suffix}"), []
             for size in (rows, 10 * rows):
                 write(purchases(size), path)
-                results.append(fresh.submit(measure, path, size).result())
+                results.append(
+                    (*fresh.submit(measure, path, size).result(), *fresh.submit(command, path).result())
+                )
             path.unlink()
             growth = [large / small for small, large in zip(*results, strict=True)][1:]
-            row(suffix, *results[0], *results[1], *growth)
+            row(suffix, *results[0][:3], *results[1][:3], *growth)
             worst = max(worst, *growth)
     sys.exit(worst > GROWTH_LIMIT)
 

@@ -69,3 +69,9 @@ def test_the_event_schema_and_the_decoder_accept_the_same_shapes():
     schema = validator("event")
     assert [row for row, event in enumerate(events) if schema.is_valid(event)] == decoded.rows.tolist()
     assert 20 < len(decoded.rows) < len(events) - 20
+
+
+def test_the_python_example_runs():
+    page = (ROOT / "docs/python.md").read_text()
+    exec(page.split("```python\n")[1].split("```")[0], names := {})
+    assert names["tick"].customers == 2
