@@ -39,10 +39,8 @@ def explain_events(events: Events, question: FileQuestion) -> Iterator[Explanati
 
 def snapshot(segment: str | None, events: Events, start: int, end: int) -> Snapshot:
     """Those of one segment's `events` that lie in `[start, end)`."""
-    inside, horizon = events.take(np.flatnonzero((start <= events.time) & (events.time < end))), Horizon()
-    horizon.add(inside, np.zeros(len(inside), np.int64))
-    horizon.slide(0, 0)
-    return Snapshot(segment, start, end, horizon)
+    inside = events.take(np.flatnonzero((start <= events.time) & (events.time < end)))
+    return Snapshot(segment, start, end, Horizon.of(inside) if len(inside) else Horizon())
 
 
 def what_next(snapshot: Snapshot, question: WhatNext) -> Outlook:
