@@ -5,14 +5,11 @@ import pytest
 
 import oracle
 from oracle import columns
-from seqtide.mining import layout
 from seqtide.settings import Mining
 from seqtide.ticker.ticker import Ticker
 
 
-@pytest.mark.parametrize("two_threads", [0, layout.TWO_THREADS])
-def test_measures_equal_brute_force(two_threads, monkeypatch):
-    monkeypatch.setattr(layout, "TWO_THREADS", two_threads)
+def test_measures_equal_brute_force():
     checked = moved = departed = 0
     for seed in range(80):
         rng = random.Random(seed)

@@ -43,7 +43,7 @@ def scratch(items: int, words: int) -> Scratch:
         row=np.zeros(words, np.uint64),
         ones=np.full(words, ALL),
         rest=np.empty(_PARTS + 2, np.int64),
-        runs=np.empty((_RUNS + 64, 3), np.int64),
+        runs=np.empty((_RUNS + 64, 4), np.int64),
         work=np.zeros(1, np.int64),
     )
 
@@ -123,6 +123,7 @@ def _read(histories: Histories, index: Index, space: Scratch, at: Positions, flo
                 prefetch(index.start, position)
                 runs[listed, 0], runs[listed, 1] = position, base + trailing_zeros(~filled)
                 runs[listed, 2] = history_end(histories, position) << 32
+                runs[listed, 3] = 1 << histories.shift[at.words[i]]
                 mask, listed = filled & (filled + ONE), listed + 1
             i += 1
         for run in range(listed):
@@ -132,14 +133,14 @@ def _read(histories: Histories, index: Index, space: Scratch, at: Positions, flo
             runs[run, 0], runs[run, 1] = begin, end
             space.work[0] += _CALL // 3 + end - begin
         for run in range(listed):
-            customer = runs[run, 2]
+            customer, weight = runs[run, 2], runs[run, 3]
             for j in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
                 item = np.uint32(baskets[j] >> 6)
                 cell = tally[item]
                 if few:
                     items[touched] = item
                     touched += cell == 0
-                tally[item] = customer | ((cell & _COUNT) + (cell < customer))
+                tally[item] = customer | ((cell & _COUNT) + (weight if cell < customer else 0))
     found = 0
     for n in range(touched if few else len(tally)):
         item = items[n] if few else np.uint32(n)

@@ -1,9 +1,9 @@
-"""Lays the transactions of a horizon out as positions, keeping only what a search can use."""
+"""Lays histories out as positions, keeping only the items that a search can use.
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
-from typing import NamedTuple, TypeVar
+A short history of weight 5 is laid out twice: in a word that counts 4 times, and in one that counts once.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,200 +12,144 @@ from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import ALL, ONE, ZERO, int64, prefetch
 from seqtide.mining.gaps import limit_gaps
 from seqtide.mining.positions import FULL, Histories, Index, Positions
-from seqtide.window.horizon import Horizon
-from seqtide.window.window import Window
+from seqtide.mining.spans import Spans
 
-T = TypeVar("T")
-TWO_THREADS = 4_000_000
-"""From this many item occurrences, a second thread takes half of the windows."""
+_LONG = 63
+"""In place of a shift: the history has words of its own, and is laid out once for each customer."""
 _SMALL_WORDS = 2**20
 """While all the bitmaps together are this small, rarer items get full ones too."""
 
 
-class Periods(NamedTuple):
-    """For each customer, the first and last time that an admitted pattern can use. Empty if any will do."""
+class Sheet(NamedTuple):
+    """Room for the arrays of `Histories` and `Index` that have the same names."""
 
-    since: NDArray[np.int64]
-    until: NDArray[np.int64]
-
-
-ANY_TIME = Periods(np.empty(0, np.int64), np.empty(0, np.int64))
-
-
-class Kept(NamedTuple):
-    """Window w has the entries from `first[w]` of each column: all in `cells`, and `size[w]` in the others."""
-
-    first: NDArray[np.int64]
-    size: NDArray[np.int64]
-    cells: NDArray[np.uint32]
-    """For every transaction, first its number of kept items, later its cell: its position + 1, or 0 for none."""
-    transaction: NDArray[np.uint32]
-    """Those that get a position, as entries of `cells`."""
-    customer: NDArray[np.uint32]
+    guard: NDArray[np.uint64]
+    low: NDArray[np.uint64]
+    end: NDArray[np.uint32]
+    shift: NDArray[np.uint8]
+    start: NDArray[np.uint32]
+    baskets: NDArray[np.uint32]
+    origin: NDArray[np.uint32]
+    """Under a gap limit, entry p + 1 is one of the entries that position p was made from."""
 
 
-def lay_out(
-    horizon: Horizon, items: NDArray[np.intp], periods: Periods, max_gap: int | None
-) -> tuple[Histories, Index]:
-    """Index `items`, which the search knows by their place in that array.
+def lay_out(spans: Spans, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tuple[Histories, Index]:
+    """Index `items`, which the search knows by their place in that array. `tc` bounds every item's TC.
 
     Transactions with none of them get no position.
     """
-    number = np.full(len(horizon.items.count), -1, np.int32)
+    number = np.full(len(tc), -1, np.int32)
     number[items] = np.arange(len(items))
-    windows = list(horizon.windows.values())
-    first, size = np.cumsum([0, *(len(window.time) for window in windows)]), horizon.transaction_count
-    kept = Kept(
-        first,
-        np.empty_like(first),
-        np.zeros(size, np.uint32),
-        np.empty(size, np.uint32),
-        np.empty(size, np.uint32),
+    copies, words, entries = _copies(spans)
+    gaps = len(spans.entries) > 1
+    sheet = Sheet(
+        *np.empty((2, words), np.uint64),
+        np.zeros(words, np.uint32),
+        np.zeros(words, np.uint8),
+        np.empty(64 * words + 1, np.uint32),
+        np.empty(entries + 1, np.uint32),
+        np.empty((64 * words + 1) * gaps, np.uint32),
     )
-
-    def keep(share: range) -> NDArray[np.int32]:
-        length = np.zeros(len(horizon.customers.count), np.int32)
-        for w in share:
-            _keep(windows[w], w, number, periods, kept, length)
-        return length
-
-    cursor, histories = _pack(reduce(np.add, _shared_out(keep, horizon)))
-    start = np.zeros(64 * len(histories.every) + 2, np.uint32)
-    total = _place(kept, cursor, start)
-    cells, baskets = kept.cells, np.empty(total + 1, np.uint32)
-    kept = kept._replace(transaction=cells[:0], customer=cells[:0])
-
-    def fill(share: range) -> None:
-        for w in share:
-            _fill(windows[w], number, cells[first[w] :], start, baskets)
-
-    _shared_out(fill, horizon)
-    if max_gap is not None:
-        times = np.empty(len(start), np.int64)
-        for w, window in enumerate(windows):
-            times[cells[first[w] : first[w + 1]]] = window.time
-        histories = limit_gaps(histories, times[1:], max_gap)
-    return histories, _index(start[1:], baskets[:total], horizon.items.count[items])
-
-
-def _shared_out(work: Callable[[range], T], horizon: Horizon) -> list[T]:
-    """Do `work` on all windows: those of a large horizon in two halves at once."""
-    count = len(horizon.windows)
-    if horizon.occurrences < TWO_THREADS:
-        return [work(range(count))]
-    with ThreadPoolExecutor(1) as second:
-        other = second.submit(work, range(count // 2))
-        return [work(range(count // 2, count)), other.result()]
-
-
-@leaf
-def _keep(
-    window: Window, w: int, number: NDArray[np.int32], periods: Periods, kept: Kept, length: NDArray[np.int32]
-) -> None:
-    """Find the transactions with a kept item, and add them to their customers' `length`."""
-    first, end = kept.first[w], kept.first[w + 1]
-    weights, transaction, customer = (
-        kept.cells[first:end],
-        kept.transaction[first:end],
-        kept.customer[first:end],
-    )
-    for i in range(len(window.item)):
-        if number[np.uint32(window.item[i])] >= 0:
-            for t in window.ts[window.first[i] : window.first[i + 1]]:
-                weights[t] += 1
-    if len(periods.since):
-        for t in range(len(weights)):
-            who = window.customer[t]
-            weights[t] *= periods.since[who] <= window.time[t] <= periods.until[who]
-    count = ZERO
-    for t in range(len(weights)):
-        transaction[count], customer[count] = first + t, window.customer[t]
-        count += np.uint64(weights[t] > 0)
-    for who in customer[:count]:
-        length[who] += 1
-    kept.size[w] = count
+    histories = _write(spans, copies, number, sheet)
+    if gaps:
+        histories = limit_gaps(histories, sheet.origin[1:], spans.entries[1])
+    start = sheet.start[: 64 * len(histories.every) + 1]
+    return histories, _index(start, sheet.baskets[: start[-1]], tc[items])
 
 
 @kernel
-def _pack(length: NDArray[np.int32]) -> tuple[NDArray[np.int64], Histories]:
-    """Each customer's first position, and the words that hold them."""
-    cursor = np.empty(len(length), np.int64)
-    guard, low = np.empty(len(length) + 1, np.uint64), np.empty(len(length) + 1, np.uint64)
-    word, bit, used, lows = np.uint64(0), ZERO, ZERO, ZERO
-    guard[0], low[0] = ALL, ZERO
-    for customer in range(len(length)):
-        size = np.uint64(length[customer] * (length[customer] < 64))
-        room = size + np.uint64(size > 0)
-        fits = np.uint64(bit + room <= 64)
-        word, bit, used, lows = word + ONE - fits, bit * fits, used * fits, lows * fits
-        cursor[customer] = int64(word) * 64 + int64(bit)
-        used |= ((ONE << size) - ONE) << (bit & np.uint64(63))
-        lows |= np.uint64(size > 0) << (bit & np.uint64(63))
-        guard[word], low[word], bit = ~used, lows, bit + room
-    shared = total = int64(word) + 1
-    long = np.flatnonzero(length >= 64)
-    for who in long:
-        cursor[who] = 64 * total
-        total += int64(length[who] + 63) >> 6
-    guard, low = _resized(guard, shared, total), _resized(low, shared, total)
-    last = np.zeros((total - shared + 63) >> 6, np.uint64)
-    end = np.zeros(total, np.uint32)
-    for who in long:
-        stop = cursor[who] + length[who]
-        for at in range(cursor[who] >> 6, (stop + 63) >> 6):
-            guard[at] = ALL << np.uint64(stop & 63) if stop < 64 * at + 64 else ZERO
-            low[at], end[at] = ONE, stop
-        at = ((stop - 1) >> 6) - shared
-        last[at >> 6] |= ONE << np.uint64(at & 63)
-    no_reach, no_back = np.empty(0, np.uint32), np.empty((6, 0), np.uint64)
-    every = np.arange(total).astype(np.uint32)
-    return cursor, Histories(every, shared, guard, low, end, last, no_reach, no_back)
-
-
-@kernel
-def _resized(words: NDArray[np.uint64], used: int, size: int) -> NDArray[np.uint64]:
-    resized = np.empty(size, np.uint64)
-    for i in range(used):
-        resized[i] = words[i]
-    return resized
-
-
-@leaf
-def _place(kept: Kept, cursor: NDArray[np.int64], start: NDArray[np.uint32]) -> int:
-    """Give out the cells, and set each in `start` to the end of its basket, for `_fill` to count down from.
-
-    Returns the size of all baskets together.
-    """
-    for w in range(len(kept.first) - 1):
-        transaction, customer = kept.transaction[kept.first[w] :], kept.customer[kept.first[w] :]
-        for i in range(kept.size[w]):
-            cursor[customer[i]] += 1
-            cell = np.uint32(cursor[customer[i]])
-            start[cell], kept.cells[transaction[i]] = kept.cells[transaction[i]], cell
+def _copies(spans: Spans) -> tuple[NDArray[np.int64], int, int]:
+    """What to lay out, each as `span << 6 | shift`, heaviest first. Then bounds on the words and entries."""
+    at = np.zeros(64, np.int64)
+    for s in range(len(spans.weight)):
+        weight, shift = spans.weight[s] * (spans.length[s] < 64), 0
+        at[_LONG] += spans.weight[s] - weight
+        while weight:
+            at[shift] += weight & 1
+            weight, shift = weight >> 1, shift + 1
     total = 0
-    for position in range(len(start)):
-        total += start[position]
-        start[position] = total
-    start[0] = np.iinfo(np.uint32).max  # What has no position is written past the end.
-    return total
+    for i in range(64):
+        shift = (_LONG - 1 - i) & 63
+        at[shift], total = total, total + at[shift]
+    copies = np.empty(total, np.int64)
+    for s in range(len(spans.weight)):
+        weight, long, shift = int64(spans.weight[s]), spans.length[s] >= 64, 0
+        while weight:
+            if long or weight & 1:
+                kind = _LONG if long else shift
+                copies[at[kind]] = s << 6 | kind
+                at[kind] += 1
+            weight, shift = weight - 1 if long else weight >> 1, shift + 1
+    words, bit, entries, previous = 1, 0, 0, 0
+    for copy in copies:
+        span, shift = np.uint32(copy >> 6), copy & 63
+        room = int64(spans.length[span]) + 1
+        fresh = (shift != previous) | (bit + room > 64)
+        words, bit, previous = words + fresh + ((room - 2) >> 6) * (room > 1), bit * (not fresh) + room, shift
+        entries += spans.end[span] - spans.begin[span]
+    return copies, words, entries
+
+
+@kernel
+def _write(spans: Spans, copies: NDArray[np.int64], number: NDArray[np.int32], sheet: Sheet) -> Histories:
+    guard, low, end, shifts, start, _, _ = sheet
+    position = size = shared = 0
+    start[0], guard[0], low[0], previous = 0, ALL, ZERO, 0
+    for copy in copies:
+        span, shift = np.uint32(copy >> 6), copy & 63
+        if shift != previous or (position & 63) + spans.length[span] >= 64:
+            position, previous = _finish_word(start, position), shift
+        first, word, bit = position, position >> 6, np.uint64(position & 63)
+        position, size = _write_span(spans, span, number, sheet, position, size)
+        if position == first:
+            continue
+        if shift == _LONG:
+            for at in range(word, (position + 63) >> 6):
+                guard[at] = ALL << np.uint64(position & 63) if position < 64 * at + 64 else ZERO
+                low[at], end[at] = ONE, position
+        else:
+            guard[word] = (guard[word] if bit else ALL) ^ ((ONE << np.uint64(position - first)) - ONE) << bit
+            low[word], shifts[word] = (low[word] if bit else ZERO) | ONE << bit, shift
+            position, shared = position + 1, word + 1
+            start[position] = size
+    if not position:  # There is always a word.
+        position, shared, start[1] = 1, 1, 0
+    total = _finish_word(start, position) >> 6
+    last = np.zeros((total - shared + 63) >> 6, np.uint64)
+    for at in range(total - shared):
+        last[at >> 6] |= np.uint64(end[shared + at] <= 64 * (shared + at + 1)) << np.uint64(at & 63)
+    every, no_reach, no_back = np.arange(total).astype(np.uint32), end[:0], np.empty((6, 0), np.uint64)
+    return Histories(
+        every, shared, guard[:total], low[:total], shifts[:total], end[:total], last, no_reach, no_back
+    )
 
 
 @leaf
-def _fill(
-    window: Window,
-    number: NDArray[np.int32],
-    cells: NDArray[np.uint32],
-    start: NDArray[np.uint32],
-    baskets: NDArray[np.uint32],
-) -> None:
-    spare = np.uint32(len(baskets) - 1)
-    for i in range(len(window.item)):
-        item = number[np.uint32(window.item[i])]
-        if item >= 0:
-            for t in window.ts[window.first[i] : window.first[i + 1]]:
-                cell = cells[t]
-                start[cell] -= 1
-                baskets[min(start[cell], spare)] = item << 6 | (cell - 1) & 63
+def _finish_word(start: NDArray[np.uint32], position: int) -> int:
+    """Leave the rest of a word that was begun empty. Returns the first position of the next."""
+    following = (position + 63) & ~63
+    for empty in range(position, following):
+        start[np.uint64(empty + 1)] = start[np.uint64(position)]
+    return following
+
+
+@leaf
+def _write_span(
+    spans: Spans, span: int, number: NDArray[np.int32], sheet: Sheet, position: int, size: int
+) -> tuple[int, int]:
+    """Write its baskets from `position`, after the `size` entries so far. Returns both as they then are."""
+    entries, opened, used, filled = spans.entries[0], ZERO, np.uint64(position), np.uint64(size)
+    for i in range(np.uint64(spans.begin[span]), np.uint64(spans.end[span])):
+        item = number[entries[i] >> ONE]
+        keep = np.uint64(item >= 0)
+        opened |= entries[i] & ONE
+        used, opened = used + (opened & keep), opened & ~keep
+        sheet.baskets[filled] = np.uint64(item) << np.uint64(6) | (used - ONE) & np.uint64(63)
+        filled += keep
+        sheet.start[used] = filled
+        if len(sheet.origin) and keep:
+            sheet.origin[used] = i
+    return int64(used), int64(filled)
 
 
 def _index(start: NDArray[np.uint32], baskets: NDArray[np.uint32], tc: NDArray[np.int32]) -> Index:

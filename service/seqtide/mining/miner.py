@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from seqtide.mining.answer import Answer, answer
 from seqtide.mining.counting import scratch
 from seqtide.mining.growth import Goal
-from seqtide.mining.layout import ANY_TIME, Periods, lay_out
+from seqtide.mining.layout import lay_out
+from seqtide.mining.ledger import Ledger
+from seqtide.mining.spans import between, supports, whole
 from seqtide.mining.positions import Histories, Index
 from seqtide.mining.search import search
 from seqtide.mining.tree import NONE, plant
@@ -30,6 +32,7 @@ class Miner:
     def __init__(self, query: Query) -> None:
         self.query = query
         self.threshold: int | None = None
+        self._ledger = Ledger(None if query.max_gap is None else micros(query.max_gap))
         self._margin, self._enough, self._room = 0, 0, 2_000 + 16 * query.top
 
     def mine(self, horizon: Horizon) -> Answer:
@@ -44,9 +47,9 @@ class Miner:
         for item in set(filters) - {NONE}:
             bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
         if bound.max(initial=0) < query.min_support:
+            self._ledger.clear()
             return Answer([], [], [], None)
-        periods = _periods(horizon, *filters)
-        max_gap = None if query.max_gap is None else micros(query.max_gap)
+        filtered = set(filters) != {NONE}
         budget = left = (
             query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
         )
@@ -54,10 +57,12 @@ class Miner:
         least, floor = self._first_floors(bound)
         items = np.empty(0, np.intp)
         while True:
+            variants = self._ledger.variants(horizon, bound, least)
             wanted = np.flatnonzero(bound >= least)
             if len(wanted) != len(items):
                 items = wanted
-                histories, index = lay_out(horizon, items, periods, max_gap)
+                spans = between(variants, *filters) if filtered else whole(variants)
+                histories, index = lay_out(spans, items, horizon.items.count)
             starts_with, ends_with, containing = (
                 NONE if x == NONE else int(items.searchsorted(x)) for x in filters
             )
@@ -89,11 +94,11 @@ class Miner:
         self.threshold, self._enough = outcome.level, outcome.admitted + outcome.admitted // 4
 
         def unfiltered(used: NDArray[np.intp]) -> tuple[Histories, Index]:
-            return lay_out(horizon, items[used], ANY_TIME, max_gap)
+            return lay_out(whole(variants), items[used], horizon.items.count)
 
         names, goal = horizon.items.names[items], goal._replace(budget=budget)
         return answer(
-            histories, index, tree, goal, outcome, names, unfiltered if len(periods.since) else None
+            histories, index, tree, goal, outcome, names, unfiltered if filtered else None
         )
 
     def _first_floors(self, bound: NDArray[np.int32]) -> tuple[int, int]:
@@ -105,20 +110,3 @@ class Miner:
         # A search of the commonest items costs little, and its threshold is a floor for the real one.
         commonest = min(len(bound), 8 + 3 * isqrt(self.query.top))
         return max(min_support, int(np.partition(bound, -commonest)[-commonest])), min_support
-
-
-def _periods(horizon: Horizon, starts_with: int, ends_with: int, containing: int) -> Periods:
-    """An admitted pattern lies between a customer's first `starts_with` and last `ends_with`."""
-    if starts_with == ends_with == containing == NONE:
-        return ANY_TIME
-    size, never = len(horizon.customers.count), np.iinfo(np.int64).max
-
-    def earliest(item: int, sign: int) -> NDArray[np.int64]:
-        times = np.full(size, -never if item == NONE else never)
-        for window in horizon.windows.values() if item != NONE else ():
-            holding = window.holding(item)
-            np.minimum.at(times, window.customer[holding], sign * window.time[holding])
-        return times
-
-    since = np.where(earliest(containing, 1) == never, never, earliest(starts_with, 1))
-    return Periods(since, -earliest(ends_with, -1))

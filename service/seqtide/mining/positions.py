@@ -41,6 +41,8 @@ class Histories(NamedTuple):
     """How many words hold short histories."""
     guard: NDArray[np.uint64]
     low: NDArray[np.uint64]
+    shift: NDArray[np.uint8]
+    """Each history in a word stands for `1 << shift` customers."""
     end: NDArray[np.uint32]
     """For a word of a long history, the position after that history."""
     last: NDArray[np.uint64]

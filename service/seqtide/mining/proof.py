@@ -22,6 +22,7 @@ class Prover:
         self._goal = goal
         self._gaps = len(histories.reach) > 0
         self._customer = history_ends(histories).astype(np.int64)
+        self._weight = np.repeat(1 << histories.shift.astype(np.int64), 64)
         self._reach = histories.reach if self._gaps else self._customer
         self._item = (index.baskets >> 6).astype(np.int64)
         self._position = np.repeat(np.arange(len(self._customer)), np.diff(index.start))
@@ -74,7 +75,7 @@ class Prover:
                 if self._work >= goal.budget // 2:
                     return None
                 # With one place a supporter, all that they share goes together.
-                step = sorted(step + (others if len(places) == support else others[:1]))
+                step = sorted(step + (others if self._weight[places].sum() == support else others[:1]))
             grown.append(step)
             free = self._after(np.intersect1d(self._holding(step), free, assume_unique=True))
         return None
@@ -109,6 +110,7 @@ class Prover:
         self._work += 50_000 + 2 * len(self._item) + 20 * len(rows)
         items = self._item[rows]
         pairs = np.sort(self._customer[self._position[rows]] * self._items + items)
-        customers = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % self._items, minlength=self._items)
+        ends, held = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], self._items)
+        customers = np.bincount(held, self._weight[ends - 1], self._items)
         shared, first = np.unique(items[customers[items] == support], return_index=True)
         return [int(item) for item in shared[np.argsort(first)]]

@@ -27,14 +27,15 @@ def shared_entries(histories: Histories, at: Positions) -> int:
 @leaf
 def short_support(histories: Histories, at: Positions, row: NDArray[np.uint64], begin: int, end: int) -> int:
     """`support` within these entries of `at`. Adding ones to a history carries into its guard if it has a bit."""
-    masks, words, guard, total = at.masks[begin:end], at.words[begin:end], histories.guard, 0
+    masks, words, total = at.masks[begin:end], at.words[begin:end], 0
+    guard, shift = histories.guard, histories.shift
     if len(at.masks) == len(row):
-        row, guard = row[begin:end], guard[begin:end]
+        row, guard, shift = row[begin:end], guard[begin:end], shift[begin:end]
         for i in range(len(masks)):
-            total += popcount(((masks[i] & row[i]) + ~guard[i]) & guard[i])
+            total += popcount(((masks[i] & row[i]) + ~guard[i]) & guard[i]) << shift[i]
     else:
-        for i in range(len(masks)):
-            total += popcount(((masks[i] & row[words[i]]) + ~guard[words[i]]) & guard[words[i]])
+        for i, word in enumerate(words):
+            total += popcount(((masks[i] & row[word]) + ~guard[word]) & guard[word]) << shift[word]
     return total
 
 

@@ -5,8 +5,9 @@ import gc
 import numpy as np
 
 from seqtide.events import Events
-from seqtide.mining.gaps import history_ends
-from seqtide.mining.layout import ANY_TIME, lay_out
+from seqtide.mining.layout import lay_out
+from seqtide.mining.ledger import Ledger
+from seqtide.mining.spans import whole
 from seqtide.settings import Query
 from seqtide.ticker.segment import whole_ticks
 from seqtide.window.horizon import Horizon
@@ -17,7 +18,6 @@ def warm_up() -> None:
     events = Events(["x", "y"], ["a", "b"], codes, np.arange(4), np.ones(4, np.int32), np.sort(codes))
     for query in ({}, {"max_gap": 1, "containing": "b"}):
         list(whole_ticks(events, Query.load(query)))
-    history_ends(lay_out(Horizon.of(events), np.arange(2), ANY_TIME, None)[0])  # for a tick that is cut
     # Once it has freed a block this large, glibc reuses smaller ones in place of mapping fresh pages for each.
     np.empty(30 * 2**20, np.uint8)
     # numba's many objects would otherwise cost each full collection a tenth of a second.

@@ -1,0 +1,63 @@
+"""Keeps the variants of a horizon from tick to tick. Only the customers whom a slide touched are written again."""
+
+from itertools import takewhile
+from math import isqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.mining.drafts import Change, draft
+from seqtide.mining.variants import Variants, blank, merge
+from seqtide.window.horizon import Horizon
+from seqtide.window.window import Window
+
+_MOST_WASTE = 1.15
+"""All windows are read again once the items kept have this many times the occurrences of those needed."""
+
+
+class Ledger:
+    """It compares windows by identity, so it may be shown any horizon at any time."""
+
+    def __init__(self, max_gap: int | None) -> None:
+        self._max_gap = max_gap
+        self.clear()
+
+    def clear(self) -> None:
+        self._windows: list[Window] = []
+        self._kept, self._keeps_all = np.empty(0, bool), False
+        self._variants = blank(1, 1 if self._max_gap is None else 2, 0)
+        self._variant = np.empty(0, np.uint32)
+
+    def variants(self, horizon: Horizon, bound: NDArray[np.int32], least: int) -> Variants:
+        """The horizon's histories, with at least the items whose `bound` is `least` or more."""
+        windows, tc = list(horizon.windows.values()), horizon.items.count
+        # Counts wander by about their square root, and an item that is missing means reading all windows again.
+        lowest = least - 4 * isqrt(least) - least // 32
+        kept, wide = _padded(self._kept, len(bound), self._keeps_all), bound >= lowest
+        change = self._change(windows)
+        if not change or ((bound >= least) & ~kept).any() or tc[kept].sum() > _MOST_WASTE * tc[wide].sum():
+            self.clear()
+            kept, self._keeps_all, change = wide, lowest <= 0, Change([], [], windows)
+        if any(change):
+            variant = _padded(self._variant, len(horizon.customers.count), 0)
+            touched, drafts = draft(self._variants, variant, change, kept, self._max_gap)
+            self._variants, moved, placed = merge(self._variants, drafts)
+            self._variant = moved.take(variant)
+            self._variant[touched] = placed[1:]
+        self._windows, self._kept = windows, kept
+        return self._variants
+
+    def _change(self, windows: list[Window]) -> Change | None:
+        """What turns the windows last seen into these. None if starting afresh is less work."""
+        left = list(takewhile(lambda window: window is not windows[0], self._windows))
+        rest = self._windows[len(left) :]
+        same = len(list(takewhile(lambda pair: pair[0] is pair[1], zip(rest, windows, strict=False))))
+        if self._max_gap is not None and (changed := rest[same:] + windows[same:]):
+            since = min(int(window.time.min()) for window in changed) - self._max_gap
+            while same and int(windows[same - 1].time.max()) >= since:
+                same -= 1
+        return Change(left, rest[same:], windows[same:]) if 2 * same > len(self._windows) else None
+
+
+def _padded(values: NDArray[np.generic], size: int, fill: int) -> NDArray[np.generic]:
+    return values if len(values) == size else np.append(values, np.full(size - len(values), fill, values.dtype))
