@@ -21,10 +21,13 @@ class Answer(NamedTuple):
 
     steps: list[list[list[str]]]
     funnels: list[list[int]]
-    """The support of each prefix. The last is the pattern's own."""
-    last_steps: list[int]
-    """The support of the last step on its own."""
+    """The support of each prefix."""
+    supports: NDArray[np.int64]
+    """Three rows: the support of the pattern, of its steps before the last (0 if none), and of the last alone."""
     exact_above: int | None
+
+
+NOTHING = Answer([], [], np.empty((3, 0), np.int64), None)
 
 
 class Flat(NamedTuple):
@@ -62,14 +65,14 @@ def answer(
         flat = flat._replace(items=items)
     if not flat.supports.all():
         _count_prefixes(histories, index, flat, np.array(sorted(range(len(steps)), key=steps.__getitem__)))
-    last_steps = _last_steps(histories, index, flat).tolist()
-    funnels = _cut(flat.supports.tolist(), flat.first)
-    rows = sorted(zip((-flat.supports[flat.first[1:] - 1]).tolist(), steps, funnels, last_steps, strict=True))
-    complete = not outcome.cut and len(rows) <= goal.pattern_limit
-    _, steps, funnels, last_steps = (
-        map(list, zip(*rows[: goal.pattern_limit], strict=True)) if rows else [[]] * 4
-    )
-    return Answer(steps, funnels, last_steps, None if complete else outcome.level)
+    last, funnels = flat.first[1:] - 1, _cut(flat.supports.tolist(), flat.first)
+    before = flat.supports[last - 1] * (last > flat.first[:-1])
+    supports = np.array([flat.supports[last], before, _last_steps(histories, index, flat)])
+    keys = list(zip((-supports[0]).tolist(), steps, strict=True))
+    order = sorted(range(len(keys)), key=keys.__getitem__)[: goal.pattern_limit]
+    complete = not outcome.cut and len(order) == len(steps)
+    steps, funnels = [steps[at] for at in order], [funnels[at] for at in order]
+    return Answer(steps, funnels, supports.take(order, 1), None if complete else outcome.level)
 
 
 def _cut(values: list[Any], bounds: NDArray[np.int64]) -> list[list[Any]]:
@@ -77,9 +80,12 @@ def _cut(values: list[Any], bounds: NDArray[np.int64]) -> list[list[Any]]:
 
 
 def _nest(flat: Flat, names: NDArray[Any]) -> list[list[list[Any]]]:
-    steps = _cut(names[flat.items].tolist(), flat.start)
-    for step in np.flatnonzero(np.diff(flat.start) > 1).tolist():
-        steps[step].sort()
+    items = names[flat.items]
+    steps = items[flat.start[:-1], None].tolist()  # Most steps are one item.
+    larger = np.flatnonzero(np.diff(flat.start) > 1)
+    named, bounds = items.tolist() if len(larger) else [], flat.start.take([larger, larger + 1]).tolist()
+    for step, begin, end in zip(larger.tolist(), *bounds, strict=True):
+        steps[step] = sorted(named[begin:end])
     return _cut(steps, flat.first)
 
 

@@ -42,7 +42,7 @@ def scratch(items: int, words: int) -> Scratch:
         supports=np.empty(items + 1, np.int64),
         row=np.zeros(words, np.uint64),
         ones=np.full(words, ALL),
-        rest=np.empty(_PARTS + 2, np.int64),
+        rest=np.empty(_PARTS + 3, np.int64),
         runs=np.empty((_RUNS + 64, 4), np.int64),
         work=np.zeros(1, np.int64),
     )
@@ -67,7 +67,7 @@ def count(
     # A candidate is given up as soon as the customers still to come could not lift it to the floor.
     stride, rest = max(128, (split // _PARTS + 32) & ~31), space.rest
     parts = (split + stride - 1) // stride
-    rest[parts] = long_support(histories, at, space.ones, split)
+    rest[parts + 1], rest[parts] = 0, long_support(histories, at, space.ones, split)
     for part in range(parts - 1, -1, -1):
         end = min(split, stride * part + stride)
         rest[part] = rest[part + 1] + short_support(histories, at, space.ones, stride * part, end)
@@ -85,23 +85,28 @@ def count(
         if work > reading:
             return _read(histories, index, space, at, floor, reading < len(space.tally))
     space.work[0] += work
-    row, found, spread = at.masks if size == total else space.row, 0, False
+    row, spread, found = at.masks if size == total else space.row, False, 0
     for item in candidates:
         begin, end = index.first[2 * item], index.first[2 * item + 1]
-        masks, both = index.ts.masks[begin:end], 0
-        if len(masks) == total:
-            for part in range(parts):
-                both += short_support(histories, at, masks, stride * part, min(split, stride * part + stride))
-                if both + rest[part + 1] < floor:
-                    break
-            else:
-                both += long_support(histories, at, masks, split)
-        else:
+        space.items[found], space.supports[found] = item, 0
+        if end - begin < total:
             for i in range(0 if spread or size == total else size):
                 row[at.words[i]], spread = at.masks[i], True
-            both = support(histories, Positions(index.ts.words[begin:end], masks), row)
-        space.items[found], space.supports[found] = item, both
-        found += both >= floor
+            holding = Positions(index.ts.words[begin:end], index.ts.masks[begin:end])
+            space.supports[found] = support(histories, holding, row)
+        found += end - begin == total or space.supports[found] >= floor
+    # All candidates pass over one part while it is in the cache. The last part is that of the long histories.
+    for part in range(parts + (split < size)):
+        among, found, first, last = found, 0, stride * part, min(split, stride * part + stride)
+        for n in range(among):
+            item, both = space.items[n], space.supports[n]
+            masks = index.ts.masks[index.first[2 * item] : index.first[2 * item + 1]]
+            if len(masks) == total and part < parts:
+                both += short_support(histories, at, masks, first, last)
+            elif len(masks) == total:
+                both += long_support(histories, at, masks, split)
+            space.items[found], space.supports[found] = item, both
+            found += both + rest[part + 1] >= floor
     for i in range(size if spread else 0):
         row[at.words[i]] = ZERO
     return found

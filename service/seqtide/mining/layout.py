@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
-from seqtide.mining.bits import ALL, ONE, ZERO, int64, prefetch
+from seqtide.mining.bits import ALL, ONE, ZERO, int64, popcount, prefetch
 from seqtide.mining.gaps import limit_gaps
 from seqtide.mining.positions import FULL, Histories, Index, Positions
 from seqtide.mining.spans import Spans
@@ -60,26 +60,23 @@ def lay_out(spans: Spans, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tup
 @kernel
 def _copies(spans: Spans) -> tuple[NDArray[np.int64], int, int]:
     """What to lay out, each as `span << 6 | shift`, heaviest first. Then bounds on the words and entries."""
-    at = np.zeros(64, np.int64)
-    for s in range(len(spans.weight)):
-        weight, shift = spans.weight[s] * (spans.length[s] < 64), 0
-        at[_LONG] += spans.weight[s] - weight
-        while weight:
-            at[shift] += weight & 1
-            weight, shift = weight >> 1, shift + 1
-    total = 0
-    for i in range(64):
-        shift = (_LONG - 1 - i) & 63
-        at[shift], total = total, total + at[shift]
-    copies = np.empty(total, np.int64)
-    for s in range(len(spans.weight)):
-        weight, long, shift = int64(spans.weight[s]), spans.length[s] >= 64, 0
-        while weight:
-            if long or weight & 1:
-                kind = _LONG if long else shift
-                copies[at[kind]] = s << 6 | kind
-                at[kind] += 1
-            weight, shift = weight - 1 if long else weight >> 1, shift + 1
+    weight, length, total = spans.weight, spans.length, 0
+    for s in range(len(weight)):
+        total += popcount(np.uint64(weight[s])) if length[s] < 64 else weight[s]
+    # Filled from the end. Entry 0 takes the writes that are not meant, which saves a branch.
+    copies, at = np.empty(total + 1, np.int64), total
+    for s in np.flatnonzero(length >= 64):
+        copies[at - weight[s] + 1 : at + 1], at = s << 6 | _LONG, at - weight[s]
+    heavier, count, shift = np.empty(len(weight), np.uint32), len(weight), 0
+    while count:
+        among, count = count, 0
+        for i in range(among):
+            span = heavier[i] if shift else np.uint32(among - 1 - i)
+            bits = (weight[span] >> shift) * (length[span] < 64)
+            copies[np.uint64(at)], heavier[np.uint64(count)] = span << 6 | shift, span
+            at, count = at - (bits & 1), count + (bits > 1)
+        shift += 1
+    copies = copies[1:]
     words, bit, entries, previous = 1, 0, 0, 0
     for copy in copies:
         span, shift = np.uint32(copy >> 6), copy & 63

@@ -5,7 +5,7 @@ from math import isqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.mining.answer import Answer, answer
+from seqtide.mining.answer import NOTHING, Answer, answer
 from seqtide.mining.counting import scratch
 from seqtide.mining.growth import Goal
 from seqtide.mining.layout import lay_out
@@ -48,7 +48,7 @@ class Miner:
             bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
         if bound.max(initial=0) < query.min_support:
             self._ledger.clear()
-            return Answer([], [], [], None)
+            return NOTHING
         filtered = set(filters) != {NONE}
         budget = left = (
             query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES

@@ -12,6 +12,7 @@ from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import ONE, int64, prefetch
 
 _AHEAD = 16
+_ODD, _TURN, _HALF = map(np.uint64, (0x9E3779B97F4A7C15, 5, 32))
 
 
 class Variants(NamedTuple):
@@ -59,10 +60,9 @@ def _summarise(variants: Variants) -> None:
         digest, length = np.uint64(0), np.uint64(0)
         items, last = variants.entries[0], variants.entries[-1]
         for i in range(np.uint64(variants.first[v]), np.uint64(variants.first[v + 1])):
-            digest = (digest + items[i] + (np.uint64(last[i]) << np.uint64(24))) * np.uint64(0x9E3779B97F4A7C15)
-            digest ^= digest >> np.uint64(32)
+            digest = (digest << _TURN | digest >> np.uint64(64) - _TURN) + (items[i] + last[i] * _ODD) * _ODD
             length += items[i] & ONE
-        variants.digest[v], variants.length[v] = digest, length
+        variants.digest[v], variants.length[v] = (digest ^ digest >> _HALF) * _ODD >> _HALF, length
 
 
 @leaf

@@ -2,7 +2,6 @@
 
 from hashlib import blake2b
 from itertools import repeat
-from operator import itemgetter
 
 import numpy as np
 from msgspec import json
@@ -27,17 +26,15 @@ class Trend:
         self, answer: Answer, customers: int, compare: bool
     ) -> tuple[list[Pattern], list[Departed] | None]:
         """The answer's patterns and, if they are to be compared, those that are no longer listed."""
-        steps, funnels, last_steps, _ = answer
-        supports = list(map(itemgetter(-1), funnels))
-        support = np.array(supports, np.int64)
-        confidence = support / np.array([funnel[-2] if len(funnel) > 1 else customers for funnel in funnels])
-        lift = confidence * customers / np.array(last_steps)
+        steps, funnels, (support, earlier, last), _ = answer
+        confidence = support / np.where(earlier, earlier, customers)
+        lift = confidence * customers / last
         ratios = np.round([support / max(customers, 1), confidence, lift], 6).tolist()
         ranks = (np.searchsorted(-support, -support) + 1).tolist()
         keys = list(map(_encode, steps))
         before = list(map(self._previous.pop, keys, repeat(None)))
         ids = [was.id if was else pattern_id(own) for own, was in zip(steps, before, strict=True)]
-        columns = steps, supports, ids, ranks, funnels, *ratios
+        columns = steps, support.tolist(), ids, ranks, funnels, *ratios
         if not compare:
             return list(map(Pattern, *columns)), None
         trend = (

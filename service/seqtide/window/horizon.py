@@ -122,8 +122,7 @@ class Horizon:
         return sum(len(_holding(window, items)) for window in self.windows.values())
 
     def _count(self, window: Window, step: int) -> None:
-        self.items.count[window.item] += step * np.diff(window.first).astype(np.int32)
-        self.customer_count += tally(self.customers.count, window.customer, step)
+        self.customer_count += tally(window, self.customers.count, self.items.count, step)
         self.transaction_count += step * len(window.time)
         self.occurrences += step * len(window.ts)
 

@@ -136,11 +136,17 @@ def _without_repeats(first: NDArray[np.uint32], ts: NDArray[np.uint32]) -> NDArr
     return ts[:kept].copy()
 
 
-@kernel
-def tally(count: NDArray[np.int32], ids: NDArray[np.int32], step: int) -> int:
-    """Add `step` to the count of each id. Returns the change in the number of counts above zero."""
-    change = 0
-    for i in ids.view(np.uint32):
-        change += (count[i] + step > 0) - (count[i] > 0)
-        count[i] += step
+@leaf
+def tally(window: Window, customers: NDArray[np.int32], items: NDArray[np.int32], step: int) -> int:
+    """Add `step` to each id's count for each of its transactions. Returns the change in the number of customers."""
+    for i in range(len(window.item)):
+        items[np.uint32(window.item[i])] += step * np.int32(window.first[i + 1] - window.first[i])
+    change, size, quarter = 0, len(window.customer), (len(window.customer) + 3) >> 2
+    for i in range(quarter):
+        for part in range(4):  # Neighbours are often one customer's, and would wait for each other.
+            t = i + part * quarter
+            if t < size:
+                who = np.uint32(window.customer[np.uint64(t)])
+                change += (customers[who] + step > 0) - (customers[who] > 0)
+                customers[who] += step
     return change
