@@ -33,7 +33,7 @@ def steady(events: Events, count: int, runs: int = 5, **query: object) -> tuple[
     )
     times = []
     for _ in range(runs):
-        ticker = Ticker(settings)
+        ticker, tick = Ticker(settings), None  # Freeing the last run's tick is no part of this one.
         ticker.mine_from = count - 1
         ticker.add(events)
         list(ticker.advance(ticker.start(count + 1)))

@@ -84,7 +84,11 @@ def test_equal_histories_are_stored_once_whichever_windows_they_came_in():
     for number in range(8):
         basket = ["a", "b"] if number % 2 else ["b", "a"]
         visits = [(f"c{number}-{n}", LENGTH * number) for n in range(number + 1)]
-        ticker.add(columns([(c, time + step, items) for c, time in visits for step, items in enumerate([basket, ["c"]])]))
+        ticker.add(
+            columns(
+                [(c, time + step, items) for c, time in visits for step, items in enumerate([basket, ["c"]])]
+            )
+        )
         (tick,) = ticker.advance(ticker.start(number + 1))
     horizon = ticker.segments[None].horizon
     variants = ticker.segments[None].miner._ledger.variants(horizon, np.minimum(horizon.items.count, 26), 26)

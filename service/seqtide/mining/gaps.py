@@ -23,7 +23,9 @@ def limit_gaps(histories: Histories, origin: NDArray[np.uint32], distance: NDArr
     reach, back = history_ends(histories), np.empty((6, len(histories.every)), np.uint64)
     lowest, stop = np.empty(65, np.uint8), 0
     for word in range(len(histories.every)):
-        lowest[:] = 63  # No lower bit meets this, so it stands for a position that nothing in its word reaches.
+        lowest[:] = (
+            63  # No lower bit meets this, so it stands for a position that nothing in its word reaches.
+        )
         base, left = 64 * word, ~histories.guard[word]
         marked = base
         while left:

@@ -1,7 +1,4 @@
-"""Lays histories out as positions, keeping only the items that a search can use.
-
-A short history of weight 5 is laid out twice: in a word that counts 4 times, and in one that counts once.
-"""
+"""Lays histories out as positions, keeping only the items that a search can use."""
 
 from typing import NamedTuple
 
@@ -9,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
-from seqtide.mining.bits import ALL, ONE, ZERO, int64, popcount, prefetch
+from seqtide.mining.bits import ALL, ONE, ZERO, int64, prefetch
 from seqtide.mining.gaps import limit_gaps
+from seqtide.mining.packing import LONG, pack
 from seqtide.mining.positions import FULL, Histories, Index, Positions
 from seqtide.mining.spans import Spans
 
-_LONG = 63
-"""In place of a shift: the history has words of its own, and is laid out once for each customer."""
 _SMALL_WORDS = 2**20
 """While all the bitmaps together are this small, rarer items get full ones too."""
 
@@ -40,7 +36,8 @@ def lay_out(spans: Spans, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tup
     """
     number = np.full(len(tc), -1, np.int32)
     number[items] = np.arange(len(items))
-    copies, words, entries = _copies(spans)
+    spans = spans._replace(length=_shortened(spans, number))
+    copies, words, entries = pack(spans)
     gaps = len(spans.entries) > 1
     sheet = Sheet(
         *np.empty((2, words), np.uint64),
@@ -58,33 +55,17 @@ def lay_out(spans: Spans, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tup
 
 
 @kernel
-def _copies(spans: Spans) -> tuple[NDArray[np.int64], int, int]:
-    """What to lay out, each as `span << 6 | shift`, heaviest first. Then bounds on the words and entries."""
-    weight, length, total = spans.weight, spans.length, 0
-    for s in range(len(weight)):
-        total += popcount(np.uint64(weight[s])) if length[s] < 64 else weight[s]
-    # Filled from the end. Entry 0 takes the writes that are not meant, which saves a branch.
-    copies, at = np.empty(total + 1, np.int64), total
-    for s in np.flatnonzero(length >= 64):
-        copies[at - weight[s] + 1 : at + 1], at = s << 6 | _LONG, at - weight[s]
-    heavier, count, shift = np.empty(len(weight), np.uint32), len(weight), 0
-    while count:
-        among, count = count, 0
-        for i in range(among):
-            span = heavier[i] if shift else np.uint32(among - 1 - i)
-            bits = (weight[span] >> shift) * (length[span] < 64)
-            copies[np.uint64(at)], heavier[np.uint64(count)] = span << 6 | shift, span
-            at, count = at - (bits & 1), count + (bits > 1)
-        shift += 1
-    copies = copies[1:]
-    words, bit, entries, previous = 1, 0, 0, 0
-    for copy in copies:
-        span, shift = np.uint32(copy >> 6), copy & 63
-        room = int64(spans.length[span]) + 1
-        fresh = (shift != previous) | (bit + room > 64)
-        words, bit, previous = words + fresh + ((room - 2) >> 6) * (room > 1), bit * (not fresh) + room, shift
-        entries += spans.end[span] - spans.begin[span]
-    return copies, words, entries
+def _shortened(spans: Spans, number: NDArray[np.int32]) -> NDArray[np.uint32]:
+    """The lengths, made exact where the excess could cost a word."""
+    lengths = spans.length.copy()
+    for s in range(len(lengths)):
+        if 32 <= lengths[s] < 256:
+            length, opened = ZERO, ZERO
+            for entry in spans.entries[0, spans.begin[s] : spans.end[s]]:
+                keep, opened = np.uint64(number[entry >> ONE] >= 0), opened | entry & ONE
+                length, opened = length + (opened & keep), opened & ~keep
+            lengths[s] = length
+    return lengths
 
 
 @kernel
@@ -92,15 +73,21 @@ def _write(spans: Spans, copies: NDArray[np.int64], number: NDArray[np.int32], s
     guard, low, end, shifts, start, _, _ = sheet
     position = size = shared = 0
     start[0], guard[0], low[0], previous = 0, ALL, ZERO, 0
-    for copy in copies:
-        span, shift = np.uint32(copy >> 6), copy & 63
+    for i, copy in enumerate(copies):
+        span, shift, soon = (
+            np.uint32(copy >> 6),
+            copy & 63,
+            np.uint32(copies[min(i + 8, len(copies) - 1)] >> 6),
+        )
+        prefetch(spans.entries, int64(spans.begin[soon]))
+        prefetch(spans.entries, int64(spans.end[soon]))
         if shift != previous or (position & 63) + spans.length[span] >= 64:
             position, previous = _finish_word(start, position), shift
         first, word, bit = position, position >> 6, np.uint64(position & 63)
         position, size = _write_span(spans, span, number, sheet, position, size)
         if position == first:
             continue
-        if shift == _LONG:
+        if shift == LONG:
             for at in range(word, (position + 63) >> 6):
                 guard[at] = ALL << np.uint64(position & 63) if position < 64 * at + 64 else ZERO
                 low[at], end[at] = ONE, position

@@ -60,4 +60,6 @@ class Ledger:
 
 
 def _padded(values: NDArray[np.generic], size: int, fill: int) -> NDArray[np.generic]:
-    return values if len(values) == size else np.append(values, np.full(size - len(values), fill, values.dtype))
+    return (
+        values if len(values) == size else np.append(values, np.full(size - len(values), fill, values.dtype))
+    )

@@ -10,9 +10,9 @@ from seqtide.mining.counting import scratch
 from seqtide.mining.growth import Goal
 from seqtide.mining.layout import lay_out
 from seqtide.mining.ledger import Ledger
-from seqtide.mining.spans import between, supports, whole
 from seqtide.mining.positions import Histories, Index
 from seqtide.mining.search import search
+from seqtide.mining.spans import between, whole
 from seqtide.mining.tree import NONE, plant
 from seqtide.settings import Query
 from seqtide.units import micros
@@ -97,9 +97,7 @@ class Miner:
             return lay_out(whole(variants), items[used], horizon.items.count)
 
         names, goal = horizon.items.names[items], goal._replace(budget=budget)
-        return answer(
-            histories, index, tree, goal, outcome, names, unfiltered if filtered else None
-        )
+        return answer(histories, index, tree, goal, outcome, names, unfiltered if filtered else None)
 
     def _first_floors(self, bound: NDArray[np.int32]) -> tuple[int, int]:
         """The least bound of an item to search, and the least support of a pattern to keep."""

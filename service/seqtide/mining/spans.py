@@ -45,7 +45,11 @@ def _trim(spans: Spans, starts_with: int, ends_with: int, containing: int) -> No
     entries = spans.entries[0]
     for s in range(len(spans.begin)):
         begin, end = int64(spans.begin[s]), int64(spans.end[s])
-        opening, first, last = begin, begin if starts_with == NONE else end, end if ends_with == NONE else begin
+        opening, first, last = (
+            begin,
+            begin if starts_with == NONE else end,
+            end if ends_with == NONE else begin,
+        )
         for i in range(begin, end):
             opening = i if entries[i] & 1 else opening
             first = min(first, opening) if entries[i] >> 1 == starts_with else first

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel, leaf
+from seqtide.kernels import leaf
 from seqtide.mining.bits import ONE, int64, prefetch
 
 _AHEAD = 16
@@ -97,14 +97,22 @@ def _equal(a: Variants, v: int, b: Variants, w: int) -> bool:
     if size != b.first[w + 1] - b.first[w]:
         return False
     for i in range(size):
-        if a.entries[0, own + i] != b.entries[0, other + i] or a.entries[-1, own + i] != b.entries[-1, other + i]:
+        if (
+            a.entries[0, own + i] != b.entries[0, other + i]
+            or a.entries[-1, own + i] != b.entries[-1, other + i]
+        ):
             return False
     return True
 
 
 @leaf
 def _move(
-    source: Variants, twin: NDArray[np.uint32], numbers: NDArray[np.uint32], merged: Variants, at: int, entry: int
+    source: Variants,
+    twin: NDArray[np.uint32],
+    numbers: NDArray[np.uint32],
+    merged: Variants,
+    at: int,
+    entry: int,
 ) -> None:
     """Copy the variants that kept a weight to `merged`, from variant `at`, and put every variant's number in `twin`.
 

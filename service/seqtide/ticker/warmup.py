@@ -5,12 +5,8 @@ import gc
 import numpy as np
 
 from seqtide.events import Events
-from seqtide.mining.layout import lay_out
-from seqtide.mining.ledger import Ledger
-from seqtide.mining.spans import whole
 from seqtide.settings import Query
 from seqtide.ticker.segment import whole_ticks
-from seqtide.window.horizon import Horizon
 
 
 def warm_up() -> None:

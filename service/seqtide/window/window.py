@@ -42,51 +42,52 @@ class Window(NamedTuple):
 
 
 def close(batches: list[Batch]) -> Window:
-    """Merge events into transactions. Repeats vanish."""
+    """Merge events, each of which has items, into transactions. Repeats vanish."""
     batch = batches[0] if len(batches) == 1 else Batch._make(map(np.concatenate, zip(*batches, strict=True)))
-    order = np.arange(len(batch.time))
-    customer, time, transaction = _merge_instants(batch, order)
+    customer, time, transaction = _merge_instants(batch.customer, batch.time)
     if not len(time):
-        customer, time, transaction = _merge_instants(batch, order := np.argsort(batch.time, kind="stable"))
-    if len(time) < len(order):
-        order = order[np.argsort(transaction[order], kind="stable")]
-    return Window(customer, time, *_transpose(batch, order, transaction))
+        order = np.argsort(batch.time, kind="stable")
+        customer, time, transaction[order] = _merge_instants(batch.customer[order], batch.time[order])
+    item, first, ts = _transpose(
+        batch.item.view(np.uint32), _repeat(transaction, batch.size, len(batch.item))
+    )
+    return Window(
+        customer, time, item, first, _without_repeats(first, ts, len(time)) if len(ts) > len(time) else ts
+    )
 
 
 @kernel
 def _merge_instants(
-    batch: Batch, order: NDArray[np.intp]
+    customer: NDArray[np.int32], time: NDArray[np.int64]
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.uint32]]:
     """The customer and time of each transaction, and the transaction of each event.
 
-    There are none if, in this order, some customer's time goes back.
+    There are no transactions if some customer's time goes back.
     """
-    customer, time = np.empty_like(batch.customer), np.empty_like(batch.time)
-    transaction = np.empty(len(order), np.uint32)
+    who = customer.view(np.uint32)
     # Only this window's entries are initialised, so that other windows' customers cost nothing.
-    latest = np.empty(_limit(batch.customer), np.uint32)
-    for who in batch.customer:
-        latest[np.uint32(who)] = len(order)
-    count = np.uint32(0)
-    for i in range(len(order)):
-        event = np.uint64(order[i])
-        who, when = np.uint32(batch.customer[event]), batch.time[event]
-        t = latest[who]
-        time[count] = when
-        before = time[min(t, count)]
-        if when < before:
-            return customer[:0], time[:0], transaction
-        new = (t == len(order)) | (when > before)
-        customer[count] = who
-        transaction[event] = latest[who] = count if new else t
-        count = np.uint32(count + new)
-    if count < len(order):
-        customer, time = customer[:count].copy(), time[:count].copy()
-    return customer, time, transaction
+    latest, transaction = np.empty(_limit(who), np.int64), np.empty(len(who), np.uint32)
+    for own in who:
+        latest[own] = np.iinfo(np.int64).min
+    opens, count, goes_back = np.empty(len(who), np.bool_), 0, False
+    for i in range(len(who)):
+        before, latest[who[i]], transaction[i] = latest[who[i]], time[i], i
+        opens[i], count, goes_back = (
+            time[i] > before,
+            count + (time[i] > before),
+            goes_back | (time[i] < before),
+        )
+    count *= not goes_back
+    customers, times, t = customer[:count].copy(), time[:count].copy(), 0
+    for i in range(len(who) if 0 < count < len(who) else 0):
+        if opens[i]:
+            customers[t], times[t], latest[who[i]], t = customer[i], time[i], t, t + 1
+        transaction[i] = latest[who[i]]
+    return customers, times, transaction
 
 
 @leaf
-def _limit(ids: NDArray[np.int32]) -> int:
+def _limit(ids: NDArray[np.uint32]) -> int:
     highest = ids[0]
     for i in range(len(ids)):
         highest = max(highest, ids[i])
@@ -94,12 +95,25 @@ def _limit(ids: NDArray[np.int32]) -> int:
 
 
 @kernel
+def _repeat(transaction: NDArray[np.uint32], size: NDArray[np.int32], total: int) -> NDArray[np.uint32]:
+    """The transaction of each of the `total` items of the events."""
+    if total == len(size):
+        return transaction
+    repeated, at = np.zeros(total, np.uint32), np.uint64(0)
+    for i in range(len(size)):  # The differences are written, then summed: no loop depends on a size.
+        repeated[at], at = transaction[i] - (transaction[i - 1] if i else 0), at + np.uint64(size[i])
+    value = np.uint32(0)
+    for i in range(total):
+        repeated[i] = value = np.uint32(value + repeated[i])
+    return repeated
+
+
+@kernel
 def _transpose(
-    batch: Batch, by_transaction: NDArray[np.intp], transaction: NDArray[np.uint32]
+    items: NDArray[np.uint32], transaction: NDArray[np.uint32]
 ) -> tuple[NDArray[np.int32], NDArray[np.uint32], NDArray[np.uint32]]:
     """The `item`, `first` and `ts` of a window."""
-    items = batch.item.view(np.uint32)
-    cursor = np.empty(_limit(batch.item), np.uint32)
+    cursor = np.empty(_limit(items), np.uint32)
     for x in items:
         cursor[x] = 0
     item, count = np.empty(min(len(cursor), len(items)) + 1, np.int32), np.uint64(0)
@@ -108,32 +122,28 @@ def _transpose(
         count += np.uint64(cursor[x] == 0)
         cursor[x] += 1
     item, first = item[:count].copy(), np.zeros(count + np.uint64(1), np.uint32)
-    for i, x in enumerate(item):
+    for i, x in enumerate(item.view(np.uint32)):
         first[i + 1], cursor[x] = first[i] + cursor[x], first[i]
-    ts, ends = np.empty(len(items), np.uint32), np.cumsum(batch.size)
-    for i in range(len(by_transaction)):
-        event = np.uint64(by_transaction[i])
-        for x in items[ends[event] - batch.size[event] : ends[event]]:
-            ts[cursor[x]] = transaction[event]
-            cursor[x] += 1
-    repeats = 0
-    for j in range(1, len(ts)):
-        repeats += ts[j] == ts[j - 1]
-    return item, first, _without_repeats(first, ts) if repeats else ts
+    ts = np.empty(len(items), np.uint32)
+    for i, x in enumerate(items):
+        ts[cursor[x]] = transaction[i]
+        cursor[x] += 1
+    return item, first, ts
 
 
 @kernel
-def _without_repeats(first: NDArray[np.uint32], ts: NDArray[np.uint32]) -> NDArray[np.uint32]:
+def _without_repeats(
+    first: NDArray[np.uint32], ts: NDArray[np.uint32], transactions: int
+) -> NDArray[np.uint32]:
     """Moves `first` to match."""
-    kept = np.uint32(0)
-    for i in range(len(first) - 1):
-        own, previous = ts[first[i] : first[i + 1]], -1
-        first[i] = kept
+    kept, seen_in = np.uint32(0), np.zeros(transactions, np.uint32)
+    for i in range(1, len(first)):
+        own, first[i - 1] = ts[first[i - 1] : first[i]], kept
         for t in own:
             ts[kept] = t
-            kept, previous = np.uint32(kept + (t != previous)), t
+            kept, seen_in[t] = np.uint32(kept + (seen_in[t] != i)), i
     first[-1] = kept
-    return ts[:kept].copy()
+    return ts if kept == len(ts) else ts[:kept].copy()
 
 
 @leaf
