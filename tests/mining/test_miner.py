@@ -76,9 +76,10 @@ def wide(rng):
 
 
 @pytest.mark.parametrize(("shape", "runs"), [(small, 600), (around_a_word, 120), (wide, 30)])
-def test_equals_brute_force(shape, runs):
+def test_equals_brute_force(shape, runs, monkeypatch):
     with_patterns = 0
     for seed in range(runs):
+        monkeypatch.setattr("seqtide.mining.miner.TWO_THREADS", seed % 2 * 10**9)
         rng = random.Random(seed)
         events, query = shape(rng)
         query["top"] = rng.choice([1, 2, 5, 20, 300])

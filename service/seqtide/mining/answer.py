@@ -159,7 +159,7 @@ def _count_prefixes(histories: Histories, index: Index, flat: Flat, order: NDArr
         for step in range(same, length):
             ends = _holding(histories, index, flat, first + step)
             if step:
-                ends = intersect(histories, follow(histories, path[step - 1][0]), ends, path[step - 1][1])
+                ends = intersect(follow(histories, path[step - 1][0]), ends, len(anywhere), path[step - 1][1])
             path[step] = ends, support(histories, ends, anywhere)
         for step in range(length):
             flat.supports[first + step] = path[step][1]
@@ -170,7 +170,7 @@ def _count_prefixes(histories: Histories, index: Index, flat: Flat, order: NDArr
 def _holding(histories: Histories, index: Index, flat: Flat, step: int) -> Positions:
     holding = ts(histories, index, flat.items[flat.start[step]])
     for item in flat.items[flat.start[step] + 1 : flat.start[step + 1]]:
-        holding = intersect(histories, holding, ts(histories, index, item), len(histories.every))
+        holding = intersect(holding, ts(histories, index, item), len(histories.every), len(histories.every))
     return holding
 
 

@@ -67,7 +67,7 @@ def ends_of(
         if node.source == NONE and node.prefix == node.parent:
             ends = follow(histories, ends)
         space.work[0] += 200 + 2 * min(len(ends.masks), len(holding.masks))
-        ends = intersect(histories, ends, holding, int64(node.support))
+        ends = intersect(ends, holding, len(histories.every), int64(node.support))
     return ends
 
 
@@ -129,21 +129,17 @@ def suffix_of(tree: Tree, at: int) -> int:
     return NONE if tree.nodes[found].joined == NONE else found
 
 
-@kernel
-def candidates_of(
-    tree: Tree,
-    space: Scratch,
-    any_item: NDArray[np.uint32],
-    out: NDArray[np.uint32],
-    at: int,
-    joins: bool,
-    floor: int,
-    gaps: bool,
-) -> NDArray[np.uint32]:
-    """The items that can extend a pattern: those that extended both its parent and its suffix."""
+@leaf
+def list_candidates(
+    tree: Tree, space: Scratch, out: NDArray[np.uint32], at: int, joins: bool, floor: int, gaps: bool
+) -> int:
+    """Put in `out` the items that can extend a pattern: those that extended both its parent and its suffix.
+
+    Returns how many they are, or NONE if any item can.
+    """
     nodes, node = tree.nodes, tree.nodes[at]
     if node.parent == NONE:
-        return any_item
+        return NONE
     parent = nodes[node.parent]
     opened = node.prefix == node.parent
     a, a_end = (parent.joined, parent.end) if joins and not opened else (parent.appended, parent.joined)
@@ -153,7 +149,7 @@ def candidates_of(
         b, b_end = (suffix.joined, suffix.end) if joins else (suffix.appended, suffix.joined)
     if gaps and opened and not joins:  # a→b→c can beat a→c
         if node.suffix == NONE:
-            return any_item
+            return NONE
         a, a_end = b, b_end
     space.work[0] += 2 * (a_end - a + b_end - b)
     size, i, j = 0, int64(a), int64(b)
@@ -163,4 +159,4 @@ def candidates_of(
             out[size] = x
             size += 1
         i, j = i + (x <= y), j + (y <= x)
-    return out[:size]
+    return size

@@ -40,7 +40,8 @@ def lay_out(spans: Spans, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tup
     copies, words, entries = pack(spans)
     gaps = len(spans.entries) > 1
     sheet = Sheet(
-        *np.empty((2, words), np.uint64),
+        np.empty(words, np.uint64),
+        np.empty(words, np.uint64),
         np.zeros(words, np.uint32),
         np.zeros(words, np.uint8),
         np.empty(64 * words + 1, np.uint32),
@@ -119,7 +120,7 @@ def _finish_word(start: NDArray[np.uint32], position: int) -> int:
 
 @leaf
 def _write_span(
-    spans: Spans, span: int, number: NDArray[np.int32], sheet: Sheet, position: int, size: int
+    spans: Spans, span: np.uint32, number: NDArray[np.int32], sheet: Sheet, position: int, size: int
 ) -> tuple[int, int]:
     """Write its baskets from `position`, after the `size` entries so far. Returns both as they then are."""
     entries, opened, used, filled = spans.entries[0], ZERO, np.uint64(position), np.uint64(size)

@@ -2,6 +2,7 @@
 
 from itertools import takewhile
 from math import isqrt
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,16 @@ from seqtide.mining.variants import Variants, blank, merge
 from seqtide.window.horizon import Horizon
 from seqtide.window.window import Window
 
+T = TypeVar("T", bound=np.generic)
 _MOST_WASTE = 1.15
 """All windows are read again once the items kept have this many times the occurrences of those needed."""
 
 
 class Ledger:
-    """It compares windows by identity, so it may be shown any horizon at any time."""
+    """It compares windows by identity, so it may be shown any horizon at any time.
+
+    `kept` says of each item whether the variants hold it.
+    """
 
     def __init__(self, max_gap: int | None) -> None:
         self._max_gap = max_gap
@@ -24,7 +29,7 @@ class Ledger:
 
     def clear(self) -> None:
         self._windows: list[Window] = []
-        self._kept, self._keeps_all = np.empty(0, bool), False
+        self.kept, self._keeps_all = np.empty(0, bool), False
         self._variants = blank(1, 1 if self._max_gap is None else 2, 0)
         self._variant = np.empty(0, np.uint32)
 
@@ -33,7 +38,7 @@ class Ledger:
         windows, tc = list(horizon.windows.values()), horizon.items.count
         # Counts wander by about their square root, and an item that is missing means reading all windows again.
         lowest = least - 4 * isqrt(least) - least // 32
-        kept, wide = _padded(self._kept, len(bound), self._keeps_all), bound >= lowest
+        kept, wide = _padded(self.kept, len(bound), self._keeps_all), bound >= lowest
         change = self._change(windows)
         if not change or ((bound >= least) & ~kept).any() or tc[kept].sum() > _MOST_WASTE * tc[wide].sum():
             self.clear()
@@ -44,7 +49,7 @@ class Ledger:
             self._variants, moved, placed = merge(self._variants, drafts)
             self._variant = moved.take(variant)
             self._variant[touched] = placed[1:]
-        self._windows, self._kept = windows, kept
+        self._windows, self.kept = windows, kept
         return self._variants
 
     def _change(self, windows: list[Window]) -> Change | None:
@@ -59,7 +64,7 @@ class Ledger:
         return Change(left, rest[same:], windows[same:]) if 2 * same > len(self._windows) else None
 
 
-def _padded(values: NDArray[np.generic], size: int, fill: int) -> NDArray[np.generic]:
+def _padded(values: NDArray[T], size: int, fill: int) -> NDArray[T]:
     return (
         values if len(values) == size else np.append(values, np.full(size - len(values), fill, values.dtype))
     )

@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 from seqtide.mining.answer import NOTHING, Answer, answer
 from seqtide.mining.counting import scratch
 from seqtide.mining.growth import Goal
-from seqtide.mining.layout import lay_out
 from seqtide.mining.ledger import Ledger
-from seqtide.mining.positions import Histories, Index
+from seqtide.mining.roots import look_ahead, roots_of
+from seqtide.mining.scope import Scope
 from seqtide.mining.search import search
-from seqtide.mining.spans import between, whole
-from seqtide.mining.tree import NONE, plant
+from seqtide.mining.tree import plant
 from seqtide.settings import Query
 from seqtide.units import micros
 from seqtide.window.horizon import Horizon
 
 BUDGET_OCCURRENCES = 5_000_000
 """The budget is for a horizon of up to this many item occurrences. A larger one gets more in proportion."""
+TWO_THREADS = 4_000_000
+"""From this many item occurrences, a second thread shares the counting."""
 _MOST_NODES = 2_000_000
 
 
@@ -38,42 +39,30 @@ class Miner:
     def mine(self, horizon: Horizon) -> Answer:
         """Blocks until done, without holding the GIL for long."""
         query = self.query
-        required = query.starts_with, query.ends_with, query.containing
-        ids = horizon.items.ids if query.exclude or required != (None, None, None) else {}
-        # An item's TC bounds the support of every pattern that holds it.
-        bound = np.minimum(horizon.items.count, horizon.customer_count)
-        bound[[ids[name] for name in query.exclude if name in ids]] = 0
-        filters = [NONE if name is None else ids.get(name, len(bound)) for name in required]
-        for item in set(filters) - {NONE}:
-            bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
-        if bound.max(initial=0) < query.min_support:
+        scope = Scope(horizon, query, self._ledger)
+        if scope.bound.max(initial=0) < query.min_support:
             self._ledger.clear()
             return NOTHING
-        filtered = set(filters) != {NONE}
+        if scope.filtered and not self.threshold:
+            scope.read(query.min_support)
         budget = left = (
             query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
         )
         enough = max(self._enough, query.top + query.top // 4 + 8)
-        least, floor = self._first_floors(bound)
-        items = np.empty(0, np.intp)
+        least, floor = self._first_floors(scope.bound)
         while True:
-            variants = self._ledger.variants(horizon, bound, least)
-            wanted = np.flatnonzero(bound >= least)
-            if len(wanted) != len(items):
-                items = wanted
-                spans = between(variants, *filters) if filtered else whole(variants)
-                histories, index = lay_out(spans, items, horizon.items.count)
-            starts_with, ends_with, containing = (
-                NONE if x == NONE else int(items.searchsorted(x)) for x in filters
-            )
+            items, (starts_with, ends_with, containing), (histories, index) = scope.view(least)
             goal = Goal(
                 query.top, query.min_length, query.max_length, starts_with, ends_with, containing,
                 floor, enough, query.pattern_limit, max(left, budget // 4),
             )  # fmt: skip
             tree, space = plant(len(items), self._room), scratch(len(items), len(histories.every))
-            outcome = search(histories, index, tree, space, goal)
+            roots = roots_of(histories, index, floor)
+            if horizon.occurrences >= TWO_THREADS and floor == least and not scope.filtered:
+                roots = look_ahead(histories, index, roots, goal, self._room, space.work)
+            outcome = search(histories, index, roots, tree, space, goal)
             left -= int(space.work[0])
-            omitted = int(bound[bound < least].max(initial=0))
+            omitted = int((scope.bound * (scope.bound < least)).max())
             if outcome.crowded and self._room < (most := _MOST_NODES + 8 * query.pattern_limit):
                 self._room = min(most, 32 * self._room)
             elif outcome.cut or len(outcome.closed) >= query.top:
@@ -92,12 +81,9 @@ class Miner:
             max(2 * change, outcome.level // 30, self._margin * 3 // 4) + 1, outcome.level // 4 + 1
         )
         self.threshold, self._enough = outcome.level, outcome.admitted + outcome.admitted // 4
-
-        def unfiltered(used: NDArray[np.intp]) -> tuple[Histories, Index]:
-            return lay_out(whole(variants), items[used], horizon.items.count)
-
         names, goal = horizon.items.names[items], goal._replace(budget=budget)
-        return answer(histories, index, tree, goal, outcome, names, unfiltered if filtered else None)
+        unfiltered = (lambda used: scope.unfiltered(items[used])) if scope.filtered else None
+        return answer(histories, index, tree, goal, outcome, names, unfiltered)
 
     def _first_floors(self, bound: NDArray[np.int32]) -> tuple[int, int]:
         """The least bound of an item to search, and the least support of a pattern to keep."""

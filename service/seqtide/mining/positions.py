@@ -93,11 +93,11 @@ def rank(words: NDArray[np.uint32], word: int, begin: int, end: int) -> int:
 
 
 @kernel
-def intersect(histories: Histories, a: Positions, b: Positions, support: int) -> Positions:
-    """Inference 1: the positions in both sets. They belong to about `support` customers."""
+def intersect(a: Positions, b: Positions, total: int, support: int) -> Positions:
+    """Inference 1: the positions in both sets, of `total` words. They belong to about `support` customers."""
     if len(a.masks) > len(b.masks):
         a, b = b, a
-    size, total = len(a.masks), len(histories.every)
+    size = len(a.masks)
     if size == total and support * FULL < total:
         return _sparse(a.words, a.masks, b.masks)
     masks = np.empty(size, np.uint64)

@@ -4,22 +4,23 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seqtide.kernels import kernel, leaf
-from seqtide.mining.bits import borrow, int64, popcount
+from seqtide.kernels import kernel
+from seqtide.mining.anchor import before_anchor, lacks_anchor
+from seqtide.mining.bits import borrow, int64
 from seqtide.mining.counting import Scratch, count
 from seqtide.mining.growth import (
     Goal,
     admits,
-    candidates_of,
     complete_step,
     ends_of,
+    list_candidates,
     may_join,
     sprout,
     suffix_of,
 )
-from seqtide.mining.positions import Histories, Index, Positions, follow, history_end, ts
+from seqtide.mining.positions import Histories, Index, Positions, follow
+from seqtide.mining.roots import Roots, reading, recall
 from seqtide.mining.supporters import fingerprint, support
 from seqtide.mining.tree import NONE, Tree, enter
 
@@ -40,14 +41,15 @@ class Outcome(NamedTuple):
 
 
 @kernel
-def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal: Goal) -> Outcome:
+def search(
+    histories: Histories, index: Index, roots: Roots, tree: Tree, space: Scratch, goal: Goal
+) -> Outcome:
     """Visit patterns until `goal.top` are closed, none is left at the floor, or a limit cuts a level."""
-    histories, index, tree, space = borrow((histories, index, tree, space))
+    histories, index, roots, tree, space = borrow((histories, index, roots, tree, space))
     nodes, items = tree.nodes, len(space.tally)
     candidates = np.empty(items, np.uint32)
-    basket, history = _typical_sizes(histories, index)
-    heap, frequent, followers = _roots(histories, index, tree, goal)
-    best, visited = [goal.floor], [0][:0]
+    heap = _first_heap(tree, roots, goal)
+    best, visited, before = [goal.floor], [0][:0], before_anchor(histories, index, goal)
     kept, room = [Positions(histories.every, space.row)], 2**19 + len(index.baskets)
     size, stored, floor = items, int64(0), goal.floor
     level = closed = closed_above = admitted = 0
@@ -65,8 +67,13 @@ def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal:
         at = -heapq.heappop(heap) & _LOW
         node = nodes[at]
         ends = ends_of(histories, index, tree, space, kept, at)
+        if lacks_anchor(goal, node):  # Its turn comes with that of the best pattern that it can grow into.
+            bound = support(histories, ends, before) * (node.length < goal.max_length)
+            if bound < level:
+                heapq.heappush(heap, -(bound << 32 | at))
+                continue
         admitted += admits(goal, node)
-        if not complete_step(index, tree, space, goal, ends, at, stored, basket > 1):
+        if not complete_step(index, tree, space, goal, ends, at, stored, roots.basket > 1):
             continue
         stored = int64(node.step_end)
         if admits(goal, node):
@@ -79,15 +86,16 @@ def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal:
         for joins in (False, True):
             if joins:
                 node.joined, node.barren = size, size == node.appended and node.length < goal.min_length
-            if basket == 1 or node.barren if joins else node.length == goal.max_length:
+            if roots.basket == 1 or node.barren if joins else node.length == goal.max_length:
                 continue
-            tried = frequent if joins else followers
-            tried = candidates_of(tree, space, tried, candidates, at, joins, floor, len(histories.reach) > 0)
+            listed = list_candidates(tree, space, candidates, at, joins, floor, len(histories.reach) > 0)
+            tried = candidates[:listed] if listed != NONE else roots.frequent if joins else roots.followers
             if not len(tried):
                 continue
-            where = ends if joins else follow(histories, ends)
-            reading = len(where.masks) + node.support * (12 + (basket if joins else history // 2))
-            found = count(histories, index, space, where, tried, floor, reading)
+            where, found = ends if joins else follow(histories, ends), recall(roots, space, at, joins)
+            if found == NONE:
+                work = reading(roots, where, int64(node.support), joins)
+                found = count(histories, index, space, where, tried, floor, work)
             source = NONE
             if found and room > 0:
                 source, room = len(kept), room - len(where.masks) - 16
@@ -97,7 +105,8 @@ def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal:
                 if supporters < floor or (joins and not may_join(tree, goal, at, item)):
                     continue
                 sprout(tree, goal, size, at, int64(node.prefix) if joins else at, item, supporters, source)
-                heapq.heappush(heap, -(supporters << 32 | size))
+                if nodes[size].length < goal.max_length or not lacks_anchor(goal, nodes[size]):
+                    heapq.heappush(heap, -(min(supporters, level) << 32 | size))
                 if admits(goal, nodes[size]):
                     heapq.heappush(best, supporters)
                     if len(best) > goal.enough:
@@ -107,40 +116,12 @@ def search(histories: Histories, index: Index, tree: Tree, space: Scratch, goal:
     return Outcome([at for at in visited if nodes[at].closed], level, cut, crowded, floor, admitted)
 
 
-@leaf
-def _typical_sizes(histories: Histories, index: Index) -> tuple[int, int]:
-    """Estimates of the size of an occurrence's basket and history. The first is 1 only if all baskets are."""
-    transactions = 0
-    for guard in histories.guard:
-        transactions += popcount(~guard)
-    sampled, baskets, later = 1, 0, 0
-    for position in range(0, len(index.start) - 1, 1 + len(index.start) // 1024):
-        size = int64(index.start[position + 1]) - index.start[position]
-        end = max(position, history_end(histories, position))
-        sampled, baskets = sampled + size, baskets + size * size
-        later += size * (int64(index.start[end]) - index.start[position])
-    return max(2, baskets // sampled) if len(index.baskets) > transactions else 1, 1 + 2 * later // sampled
-
-
 @kernel
-def _roots(
-    histories: Histories, index: Index, tree: Tree, goal: Goal
-) -> tuple[list[int], NDArray[np.uint32], NDArray[np.uint32]]:
-    """The heap of one-item patterns, the items that reach the floor, and those that do so as a later step.
-
-    The heap's keys are `-(support << 32 | node)`, so ties go depth first.
-    """
-    heap, anywhere = [0][:0], ~histories.guard
-    later = follow(histories, Positions(histories.every, anywhere)).masks
-    items = len(index.first) // 2
-    frequent, followers, f, g = np.empty(items, np.uint32), np.empty(items, np.uint32), 0, 0
-    for item in range(items):
-        holding = ts(histories, index, item)
-        supporters = support(histories, holding, anywhere)
-        frequent[f] = followers[g] = item
-        f += supporters >= goal.floor
-        g += supporters >= goal.floor and support(histories, holding, later) >= goal.floor
+def _first_heap(tree: Tree, roots: Roots, goal: Goal) -> list[int]:
+    """Its keys are `-(support << 32 | node)`, so ties go depth first."""
+    heap = [0][:0]
+    for item, supporters in enumerate(roots.supports):
         sprout(tree, goal, item, int64(NONE), int64(NONE), item, supporters, int64(NONE))
         if supporters >= goal.floor and goal.starts_with in (NONE, item):
             heapq.heappush(heap, -(supporters << 32 | item))
-    return heap, frequent[:f], followers[:g]
+    return heap

@@ -1,0 +1,71 @@
+"""What a query's search has to see of one horizon: which items, and which parts of the histories."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.mining.layout import lay_out
+from seqtide.mining.ledger import Ledger
+from seqtide.mining.positions import Histories, Index
+from seqtide.mining.spans import Spans, between, supports, whole
+from seqtide.mining.tree import NONE
+from seqtide.mining.variants import Variants
+from seqtide.settings import Query
+from seqtide.window.horizon import Horizon
+
+
+class View(NamedTuple):
+    items: NDArray[np.intp]
+    """The search knows an item by its place here. That of `containing`, or else `ends_with`, is the first."""
+    filters: list[int]
+    """The places of `starts_with`, `ends_with` and `containing`, or NONE."""
+    layout: tuple[Histories, Index]
+
+
+class Scope:
+    """`bound` is, for each item, a support that no admitted pattern with that item exceeds."""
+
+    def __init__(self, horizon: Horizon, query: Query, ledger: Ledger) -> None:
+        self._horizon, self._ledger = horizon, ledger
+        required = query.starts_with, query.ends_with, query.containing
+        self.filtered = required != (None, None, None)
+        ids = horizon.items.ids if query.exclude or self.filtered else {}
+        bound = np.minimum(horizon.items.count, horizon.customer_count)
+        bound[[ids[name] for name in query.exclude if name in ids]] = 0
+        self._filters = [NONE if name is None else ids.get(name, len(bound)) for name in required]
+        for item in set(self._filters) - {NONE}:
+            bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
+        self.bound = self._loose_bound = bound
+        self._variants: Variants | None = None
+        self._view: View | None = None
+
+    def read(self, least: int) -> Spans:
+        """The spans, with every item whose bound reaches `least`. Under a filter this tightens `bound`."""
+        variants = self._ledger.variants(self._horizon, self._loose_bound, least)
+        if variants is not self._variants:
+            self._variants, self._view = variants, None
+            self._all = self._spans = whole(variants)
+            if self.filtered:
+                self._spans = between(variants, *self._filters)
+                counted = np.where(self._ledger.kept, supports(self._spans, len(self.bound)), self.bound)
+                self.bound = np.minimum(self.bound, counted)
+        return self._spans
+
+    def view(self, least: int) -> View:
+        """The layout of the items whose bound reaches `least`, and of those that the filters name."""
+        spans, (_, ends_with, containing) = self.read(least), self._filters
+        wanted = self.bound >= least
+        wanted[[item for item in self._filters if item != NONE]] = True
+        items = wanted.nonzero()[0]
+        if not self._view or len(items) != len(self._view.items):
+            anchor = ends_with if containing == NONE else containing
+            items = items if anchor == NONE else np.append(anchor, items[items != anchor])
+            filters = [NONE if item == NONE else int((items == item).argmax()) for item in self._filters]
+            self._view = None  # Its memory is free for the next.
+            self._view = View(items, filters, lay_out(spans, items, self._horizon.items.count))
+        return self._view
+
+    def unfiltered(self, items: NDArray[np.intp]) -> tuple[Histories, Index]:
+        """The layout of all histories, for some of the items that were read."""
+        return lay_out(self._all, items, self._horizon.items.count)
