@@ -7,10 +7,14 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import int64
+from seqtide.mining.positions import rank
 from seqtide.mining.variants import Variants, blank, copy
 from seqtide.window.window import Window
 
 _LEFT, _UNDONE, _ADDED = range(3)
+_STRETCH = 2**16
+Runs = NDArray[np.uint32]
+"""Rows of an item, and from where to where its transactions lie in `Window.ts`."""
 
 
 class Change(NamedTuple):
@@ -29,31 +33,48 @@ def draft(
     `variant` is each customer's, and `kept` says of each item whether histories hold it.
     """
     sizes = np.zeros((3, len(variant)), np.uint32)
-    rows = [[_kept_rows(window, kept) for window in windows] for windows in change]
-    for windows, own_rows, size in zip(change, rows, sizes, strict=True):
-        for window, own in zip(windows, own_rows, strict=True):
+    runs = [[_runs(window, kept) for window in windows] for windows in change]
+    for windows, own_runs, size in zip(change, runs, sizes, strict=True):
+        for window, own in zip(windows, own_runs, strict=True):
             _tally(window, own, size)
     touched, entries = _touched(old, variant, sizes)
     drafts = blank(1 + len(touched), len(old.entries), entries)
     _carry_over(old, variant, touched, sizes, drafts)
     times = np.empty(0 if max_gap is None else entries, np.int64)
-    for window, own in zip(change.added, rows[_ADDED], strict=True):
-        _append(window, own, sizes[_ADDED], drafts.entries[0], times)
+    for window, own in zip(change.added, runs[_ADDED], strict=True):
+        _append(window, own, np.zeros(len(window.time), np.uint32), sizes[_ADDED], drafts.entries[0], times)
     if max_gap is not None:
         _measure_gaps(drafts, sizes[_LEFT][touched], times, max_gap)
     return touched, drafts
 
 
-def _kept_rows(window: Window, kept: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Places in `window.item`. Equal baskets must be written in the same order."""
+def _runs(window: Window, kept: NDArray[np.bool_]) -> Runs:
     rows = kept.take(window.item).nonzero()[0]
-    return rows if len(window.ts) == len(window.time) else rows[window.item[rows].argsort()]
+    # Equal baskets must be written in the same order.
+    return _cut(window, rows if len(window.ts) == len(window.time) else rows[window.item[rows].argsort()])
+
+
+@kernel
+def _cut(window: Window, rows: NDArray[np.intp]) -> Runs:
+    """The TS of these items, a stretch of the window at a time, so that what they point to stays in the cache."""
+    stretches = 1 + min(len(window.time) // _STRETCH, len(window.ts) // (16 * len(rows) + 1))
+    runs = np.empty((stretches, len(rows), 3), np.uint32)
+    for i, row in enumerate(rows):
+        begin, end = int64(window.first[row]), int64(window.first[row + 1])
+        for s in range(stretches):
+            cut = (
+                end
+                if s == stretches - 1
+                else rank(window.ts, (s + 1) * len(window.time) // stretches, begin, end)
+            )
+            runs[s, i, 0], runs[s, i, 1], runs[s, i, 2], begin = window.item[row], begin, cut, cut
+    return runs.reshape(-1, 3)
 
 
 @leaf
-def _tally(window: Window, rows: NDArray[np.intp], size: NDArray[np.uint32]) -> None:
-    for row in rows:
-        for t in window.ts[window.first[row] : window.first[row + 1]]:
+def _tally(window: Window, runs: Runs, size: NDArray[np.uint32]) -> None:
+    for run in range(len(runs)):
+        for t in window.ts[runs[run, 1] : runs[run, 2]]:
             size[np.uint32(window.customer[t])] += 1
 
 
@@ -93,26 +114,26 @@ def _carry_over(
         drafts.first[i + 2], drafts.weight[i + 1] = at, at > drafts.first[i + 1]
 
 
-@kernel
+@leaf
 def _append(
     window: Window,
-    rows: NDArray[np.intp],
+    runs: Runs,
+    cells: NDArray[np.uint32],
     cursor: NDArray[np.uint32],
     entries: NDArray[np.uint32],
     times: NDArray[np.int64],
 ) -> None:
     """Write the window's transactions at their customers' `cursor`, and their `times` if there is room."""
-    # First each transaction's size. Then twice the place of its next entry, plus 1 until it has one.
-    cells = np.zeros(len(window.time), np.uint32)
-    for row in rows:
-        for t in window.ts[window.first[row] : window.first[row + 1]]:
+    # A cell first holds its transaction's size. Then twice the place of its next entry, plus 1 until it has one.
+    for run in range(len(runs)):
+        for t in window.ts[runs[run, 1] : runs[run, 2]]:
             cells[t] += 1
     for t in range(len(cells)):
         who = np.uint32(window.customer[t])
         cursor[who], cells[t] = cursor[who] + cells[t], 2 * cursor[who] + 1
-    for row in rows:
-        item = np.uint32(window.item[row] << 1)
-        for t in window.ts[window.first[row] : window.first[row + 1]]:
+    for run in range(len(runs)):
+        item = np.uint32(runs[run, 0] << 1)
+        for t in window.ts[runs[run, 1] : runs[run, 2]]:
             entries[cells[t] >> 1] = item | cells[t] & 1
             if len(times):
                 times[cells[t] >> 1] = window.time[t]

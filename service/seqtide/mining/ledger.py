@@ -7,12 +7,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from seqtide.kernels import leaf
 from seqtide.mining.drafts import Change, draft
 from seqtide.mining.variants import Variants, blank, merge
 from seqtide.window.horizon import Horizon
 from seqtide.window.window import Window
 
 T = TypeVar("T", bound=np.generic)
+Numbers = NDArray[np.uint32]
 _MOST_WASTE = 1.15
 """All windows are read again once the items kept have this many times the occurrences of those needed."""
 
@@ -47,8 +49,8 @@ class Ledger:
             variant = _padded(self._variant, len(horizon.customers.count), 0)
             touched, drafts = draft(self._variants, variant, change, kept, self._max_gap)
             self._variants, moved, placed = merge(self._variants, drafts)
-            self._variant = moved.take(variant)
-            self._variant[touched] = placed[1:]
+            _renumber(variant, moved, touched, placed[1:])
+            self._variant = variant
         self._windows, self.kept = windows, kept
         return self._variants
 
@@ -62,6 +64,14 @@ class Ledger:
             while same and int(windows[same - 1].time.max()) >= since:
                 same -= 1
         return Change(left, rest[same:], windows[same:]) if 2 * same > len(self._windows) else None
+
+
+@leaf
+def _renumber(variant: Numbers, moved: Numbers, touched: Numbers, placed: Numbers) -> None:
+    for customer in range(len(variant)):
+        variant[customer] = moved[variant[customer]]
+    for i, customer in enumerate(touched):
+        variant[customer] = placed[i]
 
 
 def _padded(values: NDArray[T], size: int, fill: int) -> NDArray[T]:

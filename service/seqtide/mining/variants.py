@@ -43,7 +43,7 @@ def merge(old: Variants, drafts: Variants) -> tuple[Variants, NDArray[np.uint32]
 
     It uses up the weights of both. `drafts` need only their entries and weights.
     """
-    slots = np.zeros(1 << (3 * len(drafts.weight)).bit_length(), np.uint32)
+    slots = np.zeros((1 << (2 * len(drafts.weight)).bit_length(), 2), np.uint32)
     _summarise(drafts)
     old_twin, draft_twin = np.empty(len(old.weight), np.uint32), np.empty(len(drafts.weight), np.uint32)
     new = _absorb(drafts, drafts, slots, draft_twin, True)
@@ -69,24 +69,24 @@ def _summarise(variants: Variants) -> None:
 def _absorb(
     variants: Variants, drafts: Variants, slots: NDArray[np.uint32], twin: NDArray[np.uint32], enter: bool
 ) -> tuple[int, int]:
-    """Hand each variant's weight to its `twin`, the equal draft in the hash table `slots`. Zero stands for none.
+    """Hand each variant's weight to its `twin`, the equal draft, or 0. `slots` is a hash table of drafts and digests.
 
     Returns the number of variants that keep a weight, and of their entries.
     """
     mask, count, size = np.uint32(len(slots) - 1), 0, 0
     twin[0] = variants.weight[0] = 0
     for v in range(1, len(twin)):
-        prefetch(slots, int64(variants.digest[min(v + _AHEAD, len(twin) - 1)] & mask))
+        prefetch(slots, 2 * int64(variants.digest[min(v + _AHEAD, len(twin) - 1)] & mask))
         slot, found = np.uint32(variants.digest[v] & mask), np.uint32(0)
-        while slots[slot] and variants.weight[v]:
-            if drafts.digest[slots[slot]] == variants.digest[v] and _equal(variants, v, drafts, slots[slot]):
-                found = slots[slot]
+        while slots[slot, 0] and variants.weight[v]:
+            if slots[slot, 1] == variants.digest[v] and _equal(variants, v, drafts, slots[slot, 0]):
+                found = slots[slot, 0]
                 drafts.weight[found] += variants.weight[v]
                 variants.weight[v] = 0
             slot = np.uint32((slot + 1) & mask)
         stays, twin[v] = variants.weight[v] > 0, found
         if enter and stays:
-            slots[slot] = v
+            slots[slot, 0], slots[slot, 1] = v, variants.digest[v]
         count, size = count + stays, size + stays * int64(variants.first[v + 1] - variants.first[v])
     return count, size
 
