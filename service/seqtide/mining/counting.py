@@ -16,7 +16,7 @@ from seqtide.mining.supporters import long_support, shared_entries, short_suppor
 
 _COUNT = 0xFFFFFFFF
 _RUNS = 256
-_PARTS = 8
+PARTS = 16
 _CALL = 30
 """Work is counted in operations of about a nanosecond. A call or a cache miss costs this many."""
 
@@ -30,7 +30,7 @@ class Scratch(NamedTuple):
     row: NDArray[np.uint64]
     """A full bitmap. Zero between calls."""
     ones: NDArray[np.uint64]
-    rest: NDArray[np.int64]
+    rest: NDArray[np.int32]
     runs: NDArray[np.int64]
     work: NDArray[np.int64]
 
@@ -42,7 +42,7 @@ def scratch(items: int, words: int) -> Scratch:
         supports=np.empty(items + 1, np.int64),
         row=np.zeros(words, np.uint64),
         ones=np.full(words, ALL),
-        rest=np.empty(_PARTS + 3, np.int64),
+        rest=np.empty(PARTS + 3, np.int32),
         runs=np.empty((_RUNS + 64, 4), np.int64),
         work=np.zeros(1, np.int64),
     )
@@ -55,27 +55,25 @@ def count(
     space: Scratch,
     at: Positions,
     candidates: NDArray[np.uint32],
+    tails: NDArray[np.int32],
     floor: int,
     reading: int,
 ) -> int:
     """Find the items that `floor` or more customers have in `at`; only `candidates` can be among them.
 
     They go to `space.items`, rising, with their `space.supports`. Returns how many there are.
-    `reading` is the expected work of reading the baskets at those positions.
+    `reading` is the expected work of reading the baskets at those positions, and row x of `tails` holds
+    the `tail_supports` of item x if its bitmap is full.
     """
     total, size, split = len(space.row), len(at.masks), shared_entries(histories, at)
     # A candidate is given up as soon as the customers still to come could not lift it to the floor.
-    stride, rest = max(128, (split // _PARTS + 32) & ~31), space.rest
-    parts = (split + stride - 1) // stride
-    rest[parts + 1], rest[parts] = 0, long_support(histories, at, space.ones, split)
-    for part in range(parts - 1, -1, -1):
-        end = min(split, stride * part + stride)
-        rest[part] = rest[part + 1] + short_support(histories, at, space.ones, stride * part, end)
+    stride, rest = _stride(split), space.rest
+    parts = tail_supports(histories, at, space.ones, rest)
     if rest[0] < floor:
         return 0
     ours = (
         (total // FULL if size == total else size // 2)
-        * min(rest[0], 3 * (rest[0] - floor) + rest[0] // 4)
+        * min(int64(rest[0]), 3 * (rest[0] - floor) + rest[0] // 4)
         // rest[0]
     )
     work = 0 if size == total else size
@@ -98,6 +96,7 @@ def count(
     # All candidates pass over one part while it is in the cache. The last part is that of the long histories.
     for part in range(parts + (split < size)):
         among, found, first, last = found, 0, stride * part, min(split, stride * part + stride)
+        theirs = (at.words[last] if last < split else histories.shared) // _stride(histories.shared)
         for n in range(among):
             item, both = space.items[n], space.supports[n]
             masks = index.ts.masks[index.first[2 * item] : index.first[2 * item + 1]]
@@ -106,10 +105,33 @@ def count(
             elif len(masks) == total:
                 both += long_support(histories, at, masks, split)
             space.items[found], space.supports[found] = item, both
-            found += both + rest[part + 1] >= floor
+            found += both + min(rest[part + 1], tails[item, theirs]) >= floor
     for i in range(size if spread else 0):
         row[at.words[i]] = ZERO
     return found
+
+
+@leaf
+def tail_supports(
+    histories: Histories, at: Positions, row: NDArray[np.uint64], tail: NDArray[np.int32]
+) -> int:
+    """Cut the short histories of `at` into parts, and put the `support` from each part on in `tail`.
+
+    That of the long histories and a zero come next. Returns the number of parts.
+    """
+    split = shared_entries(histories, at)
+    stride = _stride(split)
+    parts = (split + stride - 1) // stride
+    tail[parts + 1], tail[parts] = 0, long_support(histories, at, row, split)
+    for part in range(parts - 1, -1, -1):
+        end = min(split, stride * part + stride)
+        tail[part] = tail[part + 1] + short_support(histories, at, row, stride * part, end)
+    return parts
+
+
+@leaf
+def _stride(entries: int) -> int:
+    return max(64, (entries // PARTS + 32) & ~31)
 
 
 @leaf

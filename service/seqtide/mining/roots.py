@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import int64, popcount
-from seqtide.mining.counting import Scratch, count, scratch
+from seqtide.mining.counting import PARTS, Scratch, count, scratch, tail_supports
 from seqtide.mining.growth import Goal
 from seqtide.mining.positions import Histories, Index, Positions, follow, history_end, ts
 from seqtide.mining.supporters import support
@@ -18,6 +18,8 @@ from seqtide.mining.tree import NONE
 class Roots(NamedTuple):
     supports: NDArray[np.int64]
     """Of each item."""
+    tails: NDArray[np.int32]
+    """For each item, the `tail_supports` of its positions after a first step, and of all its positions."""
     frequent: NDArray[np.uint32]
     followers: NDArray[np.uint32]
     """The items that reach the floor, and those that do so as a later step."""
@@ -35,15 +37,21 @@ def roots_of(histories: Histories, index: Index, floor: int) -> Roots:
     anywhere, items = ~histories.guard, len(index.first) // 2
     later, supports = follow(histories, Positions(histories.every, anywhere)).masks, np.empty(items, np.int64)
     frequent, followers, f, g = np.empty(items, np.uint32), np.empty(items, np.uint32), 0, 0
+    tails = np.empty((2, items, PARTS + 3), np.int32)
     for item in range(items):
         holding = ts(histories, index, item)
-        supports[item] = support(histories, holding, anywhere)
+        for joins, row in enumerate((later, anywhere)):
+            if len(holding.masks) == len(row):
+                tail_supports(histories, holding, row, tails[joins, item])
+            else:
+                tails[joins, item] = support(histories, holding, row)
+        supports[item] = tails[1, item, 0]
         frequent[f] = followers[g] = item
         f += supports[item] >= floor
-        g += supports[item] >= floor and support(histories, holding, later) >= floor
+        g += tails[0, item, 0] >= floor
     basket, history = _typical_sizes(histories, index)
     counted, none = np.full((items, 2, 2), NONE), np.empty((0, 2), np.uint32)
-    return Roots(supports, frequent[:f], followers[:g], basket, history, counted, none)
+    return Roots(supports, tails, frequent[:f], followers[:g], basket, history, counted, none)
 
 
 @leaf
@@ -87,7 +95,7 @@ def _count(
         for joins in (False, True):
             where, tried = (ends, roots.frequent) if joins else (follow(histories, ends), roots.followers)
             work = reading(roots, where, roots.supports[item], joins)
-            found = count(histories, index, space, where, tried, goal.floor, work)
+            found = count(histories, index, space, where, tried, roots.tails[int64(joins)], goal.floor, work)
             if row + found > end or space.work[0] > goal.budget // 8:
                 return
             roots.counted[item, int64(joins), 0], roots.counted[item, int64(joins), 1] = row, row + found

@@ -95,7 +95,7 @@ def search(
             where, found = ends if joins else follow(histories, ends), recall(roots, space, at, joins)
             if found == NONE:
                 work = reading(roots, where, int64(node.support), joins)
-                found = count(histories, index, space, where, tried, floor, work)
+                found = count(histories, index, space, where, tried, roots.tails[int64(joins)], floor, work)
             source = NONE
             if found and room > 0:
                 source, room = len(kept), room - len(where.masks) - 16
