@@ -46,6 +46,7 @@ class Ledger:
             self.clear()
             kept, self._keeps_all, change = wide, lowest <= 0, Change([], [], windows)
         if any(change):
+            self._windows = []  # If this is interrupted, the next call starts afresh.
             variant = _padded(self._variant, len(horizon.customers.count), 0)
             touched, drafts = draft(self._variants, variant, change, kept, self._max_gap)
             self._variants, moved, placed = merge(self._variants, drafts)

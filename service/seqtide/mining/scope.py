@@ -37,12 +37,14 @@ class Scope:
         for item in set(self._filters) - {NONE}:
             bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
         self.bound = self._loose_bound = bound
+        self._least = horizon.customer_count
         self._variants: Variants | None = None
         self._view: View | None = None
 
     def read(self, least: int) -> Spans:
         """The spans, with every item whose bound reaches `least`. Under a filter this tightens `bound`."""
-        variants = self._ledger.variants(self._horizon, self._loose_bound, least)
+        self._least = min(self._least, least)
+        variants = self._ledger.variants(self._horizon, self._loose_bound, self._least)
         if variants is not self._variants:
             self._variants, self._view = variants, None
             self._all = self._spans = whole(variants)
@@ -62,7 +64,6 @@ class Scope:
             anchor = ends_with if containing == NONE else containing
             items = items if anchor == NONE else np.append(anchor, items[items != anchor])
             filters = [NONE if item == NONE else int((items == item).argmax()) for item in self._filters]
-            self._view = None  # Its memory is free for the next.
             self._view = View(items, filters, lay_out(spans, items, self._horizon.items.count))
         return self._view
 
