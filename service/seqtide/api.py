@@ -14,7 +14,7 @@ from seqtide.explaining.answers import explain_events
 from seqtide.explaining.question import Explanation, FileQuestion
 from seqtide.files import Source, read
 from seqtide.patterns import Pattern, Tick
-from seqtide.settings import Apriori, Fields, Mining, Query, Timing
+from seqtide.settings import Mining, Query, Sequencing, Streaming
 from seqtide.ticker.segment import whole_ticks
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND, iso, micros, moment
@@ -48,7 +48,7 @@ def mine(source: Source, **settings: Any) -> Tick | list[Tick]:
     Returns one Tick for all of it, or a list if `window_length` or `segment_field` is given.
     Raises InputError for bad input or settings, and warns of rows that it skips.
     """
-    loaded = Mining.load({name: value for name, value in settings.items() if value is not None})
+    loaded = Mining.load(_given(settings))
     found = list(ticks(read(source, loaded, _warn), loaded, _warn))
     return found if loaded.model_fields_set & {"window_length", "segment_field"} else found[0]
 
@@ -86,21 +86,30 @@ def explain(source: Source, steps: Steps, **settings: Any) -> Explanation | list
     >>> found.funnel, found.median_seconds, found.next[0].item
     ([2, 1], [8.0], 'jam')
     """
-    given = {name: value for name, value in settings.items() if value is not None}
-    question = FileQuestion.load(given | {"steps": steps.steps if isinstance(steps, Pattern) else steps})
+    question = FileQuestion.load(
+        _given(settings) | {"steps": steps.steps if isinstance(steps, Pattern) else steps}
+    )
     found = list(explain_events(read(source, question, _warn), question))
     return found if question.segment_field else found[0]
 
 
-def sequences(source: Source, *, min_support: int | float | str, **settings: Any) -> list[Pattern]:
-    """The maximal sequences, or with `large=True` all large ones, by an algorithm of the Apriori family."""
+@overload
+def sequences(
+    source: Source, *, min_support: float | str, segment_field: str, **settings: Any
+) -> dict[str, list[Pattern]]: ...
+@overload
+def sequences(source: Source, *, min_support: float | str, **settings: Any) -> list[Pattern]: ...
+def sequences(source: Source, **settings: Any) -> list[Pattern] | dict[str, list[Pattern]]:
+    """The maximal sequences, or with `large=True` all large ones, by an algorithm of the Apriori family.
+
+    Returns those of each segment if `segment_field` is given.
+    """
     from seqtide.apriori import find_sequences
 
-    class Settings(Fields, Apriori):
-        pass
-
-    loaded = Settings.load({"min_support": min_support, **settings})
-    return find_sequences(read(source, loaded, _warn), loaded).patterns
+    loaded = Sequencing.load(_given(settings))
+    parts = read(source, loaded, _warn).segments_by_name()
+    found = {name or "": find_sequences(part, loaded).patterns for name, part in parts}
+    return found if loaded.segment_field else found[""]
 
 
 class Stream:
@@ -116,10 +125,7 @@ class Stream:
     """
 
     def __init__(self, **settings: Any) -> None:
-        class Settings(Timing, Mining):
-            pass
-
-        self._settings = Settings.load(settings)
+        self._settings = Streaming.load(_given(settings))
         self._ticker = Ticker(self._settings)
 
     def add(self, events: Source) -> list[Tick]:
@@ -158,6 +164,10 @@ class Stream:
     def _horizon(self, segment: str | None) -> Horizon:
         segments = self._ticker.segments
         return segments[segment].horizon if segment in segments else Horizon()
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _names(itemset: Iterable[str]) -> list[str]:

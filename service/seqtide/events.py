@@ -36,9 +36,12 @@ class Events:
     def take(self, rows: NDArray[np.intp]) -> "Events":
         """The events at `rows`, in that order."""
         size = self.size[rows]
-        source = (np.cumsum(self.size) - self.size)[rows]
-        shift = np.repeat(source - (np.cumsum(size) - size), size)
-        item = self.item[shift + np.arange(len(shift))]
+        if len(self.item) == len(self) and self.size.all():
+            item = self.item[rows]
+        else:
+            source = (np.cumsum(self.size) - self.size)[rows]
+            shift = np.repeat(source - (np.cumsum(size) - size), size)
+            item = self.item[shift + np.arange(len(shift))]
         segment = None if self.segment is None else self.segment[rows]
         return replace(
             self, customer=self.customer[rows], time=self.time[rows], size=size, item=item, segment=segment
@@ -66,6 +69,13 @@ class Events:
             yield None, self
         else:
             yield from ((self.segment_names[code], part) for code, part in self.split(self.segment))
+
+    def segments_by_name(self) -> list[tuple[str | None, "Events"]]:
+        return sorted(self.by_segment(), key=lambda entry: entry[0] or "")
+
+
+_NO_CODES = np.empty(0, np.int32)
+NO_EVENTS = Events([], [], _NO_CODES, np.empty(0, np.int64), _NO_CODES, _NO_CODES)
 
 
 def concatenate(batches: list[Events]) -> Events:

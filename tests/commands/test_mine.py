@@ -62,6 +62,13 @@ def test_the_python_api_takes_events_and_names_a_bad_setting():
         api.mine(events, tops=1)
 
 
+def test_sequences_keep_segments_apart():
+    events = [(who, time, item, shop) for who, shop in ("ax", "bx", "cy") for time, item in enumerate("pq")]
+    found = api.sequences(events, min_support=1, segment_field="shop")
+    supports = {shop: [(str(pattern), pattern.support) for pattern in own] for shop, own in found.items()}
+    assert supports == {"x": [("p → q", 2)], "y": [("p → q", 1)]}
+
+
 def test_a_stream_refuses_an_event_from_the_future_and_keeps_going():
     stream = api.Stream(window_length=10, grace=0)
     stream.add([("ann", 1, "a")])

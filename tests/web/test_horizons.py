@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace as Fake
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from oracle import columns
 from seqtide.explaining.question import WhatNext
 from seqtide.settings import Mining
+from seqtide.stream.thread import MiningThread
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND
 from seqtide.web.errors import Refusal
@@ -25,13 +25,10 @@ def miner():
     ticker = Ticker(Mining(window_length="5s"))
     ticker.add(events)
     list(ticker.advance(5 * SECOND))
-    with ThreadPoolExecutor(1) as thread:
-        replay = Fake(ticker=ticker, recovering=False)
-        agent = Fake(
-            holdings={0: Fake(replay=replay)}, compute=lambda f: asyncio.wrap_future(thread.submit(f))
-        )
-        horizons = Horizons(Fake(miner=agent, context=Fake(journal_partitions=1)), {})
-        yield Fake(replay=replay, ticker=ticker, compute=agent.compute, ask=horizons.ask)
+    replay, thread = Fake(ticker=ticker, recovering=False), MiningThread()
+    agent = Fake(holdings={0: Fake(replay=replay)}, thread=thread)
+    horizons = Horizons(Fake(miner=agent, context=Fake(journal_partitions=1)), {})
+    return Fake(replay=replay, ticker=ticker, compute=thread.compute, ask=horizons.ask)
 
 
 def covered(snapshot):

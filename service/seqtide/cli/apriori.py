@@ -7,11 +7,7 @@ from seqtide.cli.options import json_option, with_settings
 from seqtide.cli.terminal import out, pattern_table, plain, say
 from seqtide.files import read
 from seqtide.patterns import Pattern, Published
-from seqtide.settings import Apriori, Fields
-
-
-class Settings(Fields, Apriori):
-    pass
+from seqtide.settings import Sequencing
 
 
 class Answer(Published):
@@ -21,10 +17,10 @@ class Answer(Published):
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@with_settings(Settings)
+@with_settings(Sequencing)
 @click.option("--verbose", is_flag=True, help="Show each pass's candidates, on standard error.")
 @json_option
-def apriori(files: tuple[str, ...], settings: Settings, verbose: bool, as_json: bool) -> None:
+def apriori(files: tuple[str, ...], settings: Sequencing, verbose: bool, as_json: bool) -> None:
     """Find maximal sequences with AprioriAll, AprioriSome or DynamicSome.
 
     A sequence is large when --min-support customers took its steps in order, and maximal when no other large
@@ -35,8 +31,8 @@ def apriori(files: tuple[str, ...], settings: Settings, verbose: bool, as_json: 
       seqtide apriori orders.csv --min-support 50 --large --max-length 3 --json
       seqtide apriori clicks.spmf.gz --min-support 0.05 --algorithm some --verbose
     """
-    events = read(list(files), Fields.of(settings), report=say)
-    for segment, part in sorted(events.by_segment(), key=lambda entry: str(entry[0])):
+    events = read(list(files), settings, report=say)
+    for segment, part in events.segments_by_name():
         if segment is not None and not as_json:
             out.print(plain(segment), style="bold")
         found = find_sequences(part, settings, _show_pass if verbose else None)
@@ -54,8 +50,6 @@ def _show_pass(done: Pass) -> None:
 
 
 def _summary(found: Sequences, kind: str) -> str:
-    if not found.customers:
-        return "No sequences: the input holds no transactions."
     share = f"{found.threshold:,} of {found.customers:,} customers"
     if not found.patterns:
         return f"No sequences: no item reaches {share}; lower --min-support."

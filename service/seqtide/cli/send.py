@@ -7,12 +7,8 @@ from seqtide.cli.options import with_settings
 from seqtide.cli.running import quiet_libraries
 from seqtide.cli.terminal import progress, say
 from seqtide.errors import InputError
-from seqtide.settings import Cluster, Fields, Worker
+from seqtide.settings import Sending, Worker
 from seqtide.units import SECOND, iso, micros, moment
-
-
-class Sending(Cluster, Fields):
-    pass
 
 
 @click.command()

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from seqtide.decoding.rejections import Reason, Rejection, quote
 from seqtide.decoding.times import LATEST, Times
 from seqtide.events import Events
 from seqtide.settings import Fields
+from seqtide.units import MILLISECOND
 
 
 class Decoded(NamedTuple):
@@ -46,6 +48,13 @@ class Decoder:
         rejections = {rejection.row: rejection for rejection in chain(failures, parts.rejections)}
         rows = np.delete(rows, list(rejections))
         return Decoded(events.take(rows), rows, sorted(rejections.values()))
+
+    def decode_records(self, records: list[Any]) -> tuple[Decoded, NDArray[np.int64], NDArray[np.int64]]:
+        """`decode` Kafka records. Also returns their offsets and stamps."""
+        offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
+        stamps_ms = np.fromiter(map(attrgetter("timestamp"), records), np.int64, len(records))
+        stamps = np.minimum(stamps_ms, 2**52) * MILLISECOND
+        return self.decode(list(map(attrgetter("value"), records)), stamps), offsets, stamps
 
     def _read_times(
         self, parts: Parts, stamps: NDArray[np.int64] | None

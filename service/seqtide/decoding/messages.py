@@ -12,10 +12,10 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from seqtide.decoding import limits
-from seqtide.decoding.layout import Layout, fold
 from seqtide.decoding.limits import MAX_ITEMS, MAX_MESSAGE_BYTES, SMALL_BYTES
 from seqtide.decoding.names import Name, SegmentName
 from seqtide.decoding.rejections import BadEvent, Reason, Rejection
+from seqtide.decoding.schema import Schema, fold
 from seqtide.settings import Fields
 
 _Items = Annotated[list[Name], msgspec.Meta(max_length=MAX_ITEMS)] | Name | None
@@ -32,27 +32,27 @@ class Parts(NamedTuple):
     segments: list[Any] | None
     rejections: list[Rejection]
 
-    def fill(self, row: int, document: object, layout: Layout) -> None:
+    def fill(self, row: int, document: object, schema: Schema) -> None:
         """Put the parts of `document` at `row`. Raises BadEvent, and then changes nothing."""
-        self.customers[row], self.times[row], self.items[row], segment = layout.parts(document)
+        self.customers[row], self.times[row], self.items[row], segment = schema.parts(document)
         if self.segments is not None:
             self.segments[row] = segment
 
 
 class MessageReader:
     def __init__(self, fields: Fields) -> None:
-        self.layout = layout = Layout(fields)
-        shape = {layout.customer: Name, layout.time: _Time} | dict.fromkeys(layout.items, _Items)
-        if layout.segment is not None:
-            shape[layout.segment] = SegmentName
+        self.schema = schema = Schema(fields)
+        shape = {schema.customer: Name, schema.time: _Time} | dict.fromkeys(schema.items, _Items)
+        if schema.segment is not None:
+            shape[schema.segment] = SegmentName
         struct, attributes = _struct(shape)
         self._parse = msgspec.json.Decoder(struct).decode
-        self._customer = attrgetter(attributes[layout.customer])
-        self._time = attrgetter(attributes[layout.time])
-        self._items = [attrgetter(attributes[path]) for path in layout.items]
-        self._segment = None if layout.segment is None else attrgetter(attributes[layout.segment])
+        self._customer = attrgetter(attributes[schema.customer])
+        self._time = attrgetter(attributes[schema.time])
+        self._items = [attrgetter(attributes[path]) for path in schema.items]
+        self._segment = None if schema.segment is None else attrgetter(attributes[schema.segment])
         self._filler = self._parse(msgspec.json.encode(_example(struct)))
-        word = fold(layout.time).rpartition(".")[2].rpartition(" ")[2]
+        word = fold(schema.time).rpartition(".")[2].rpartition(" ")[2]
         self._time_word = word.encode() if word.isascii() else b""
 
     def read(self, messages: Sequence[Any]) -> Parts:
@@ -71,7 +71,7 @@ class MessageReader:
             odd.update(row for row in absent if self._time_word in messages[row].lower())
         for row in sorted(odd):
             try:
-                parts.fill(row, _document(messages[row]), self.layout)
+                parts.fill(row, _document(messages[row]), self.schema)
             except BadEvent as bad:
                 parts.rejections.append(bad.at(row))
         return parts

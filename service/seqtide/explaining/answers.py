@@ -33,7 +33,7 @@ def explain_events(events: Events, question: FileQuestion) -> Iterator[Explanati
         raise InputError(
             f"no event lies between --start and --end; they run from {iso(moment(first))} to {iso(moment(last))}"
         )
-    for name, part in sorted(events.by_segment(), key=lambda entry: str(entry[0])):
+    for name, part in events.segments_by_name():
         yield explain(snapshot(name, part, start, end), question)
 
 

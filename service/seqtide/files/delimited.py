@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from seqtide.decoding.layout import Layout
+from seqtide.decoding.schema import Schema
 from seqtide.errors import InputError
 from seqtide.files.cells import first_row
 from seqtide.files.rows import Places, Rows
@@ -20,18 +20,18 @@ from seqtide.files.tables import HEADER_ROWS, find_header, select_cells, text_ro
 SEPARATORS = ",;\t|"
 
 
-def read_csv(data: bytes, layout: Layout) -> Rows:
+def read_csv(data: bytes, schema: Schema) -> Rows:
     try:
         head = list(islice(_lines(data), HEADER_ROWS))
-        (above, separator), header = find_header(_splits(head), layout)
+        (above, separator), header = find_header(_splits(head), schema)
         body = data[len("".join(head[: above + 1]).encode()) :]
         places = Places("line", partial(_line_numbers, body, separator, above + 2))
         table = None
         if not head[above].endswith("\r") and f'{separator} "'.encode() not in body:
             with suppress(pl.exceptions.ComputeError):
-                table = _parse(body, separator, header, layout)
+                table = _parse(body, separator, header, schema)
         if table is None:
-            table = _parse(_requote(body, separator, above + 2), separator, header, layout)
+            table = _parse(_requote(body, separator, above + 2), separator, header, schema)
     except UnicodeDecodeError:
         raise InputError('the text is not UTF-8; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)') from None
     if table["spills"].any():
@@ -39,7 +39,7 @@ def read_csv(data: bytes, layout: Layout) -> Rows:
             first_row(table["spills"]),
             f"there are more cells than the header's {len(header)}; quote any that holds {separator!r}",
         )
-    return text_rows(table, header, layout, places)
+    return text_rows(table, header, schema, places)
 
 
 def _lines(data: bytes) -> io.TextIOWrapper:
@@ -53,7 +53,7 @@ def _splits(lines: list[str]) -> Iterator[tuple[tuple[int, str], list[str]]]:
             yield (number, separator), next(cells)
 
 
-def _parse(body: bytes, separator: str, header: list[str], layout: Layout) -> pl.DataFrame:
+def _parse(body: bytes, separator: str, header: list[str], schema: Schema) -> pl.DataFrame:
     cells = pl.scan_csv(
         body,
         has_header=False,
@@ -65,7 +65,7 @@ def _parse(body: bytes, separator: str, header: list[str], layout: Layout) -> pl
         raise_if_empty=False,
     )
     spills = pl.last().str.strip_chars().fill_null("") != ""
-    return cells.select(*select_cells(cells, header, layout), spills=spills).collect(engine="streaming")
+    return cells.select(*select_cells(cells, header, schema), spills=spills).collect(engine="streaming")
 
 
 def _records(body: bytes, separator: str, line: int) -> Iterator[tuple[int, list[str]]]:

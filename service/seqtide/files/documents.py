@@ -17,9 +17,9 @@ import numpy as np
 import polars as pl
 
 from seqtide.decoding.decoder import columns
-from seqtide.decoding.layout import Layout
 from seqtide.decoding.messages import MessageReader, Parts
 from seqtide.decoding.rejections import BadEvent, Reason
+from seqtide.decoding.schema import Schema
 from seqtide.errors import InputError
 from seqtide.events import Events, concatenate
 from seqtide.files.cells import CHUNK, chunks
@@ -55,23 +55,23 @@ def read_json(data: bytes, fields: Fields) -> Rows:
 
     rows = _assemble(read_parts(), places)
     if len(rows.time) and _nothing_found(rows):
-        _check_fields(msgspec.json.decode(first), reader.layout)
+        _check_fields(msgspec.json.decode(first), reader.schema)
     return replace(rows, blank=np.isin(np.arange(len(rows.time)), blank))
 
 
-def read_objects(events: Iterable[object], layout: Layout) -> Rows:
-    """Rows from mappings, and from tuples in the order of `layout.roles`."""
-    rest = (_document(event, layout) for event in events)
+def read_objects(events: Iterable[object], schema: Schema) -> Rows:
+    """Rows from mappings, and from tuples in the order of `schema.roles`."""
+    rest = (_document(event, schema) for event in events)
     first = list(islice(rest, 1))
-    rows = _assemble((_parts(chunk, layout) for chunk in chunks(chain(first, rest))), Places("event"))
+    rows = _assemble((_parts(chunk, schema) for chunk in chunks(chain(first, rest))), Places("event"))
     if first and _nothing_found(rows):
-        _check_fields(first[0], layout)
+        _check_fields(first[0], schema)
     return rows
 
 
-def _document(event: object, layout: Layout) -> object:
-    if isinstance(event, tuple | list) and len(event) == len(layout.roles):
-        event = {paths[0]: part for paths, part in zip(layout.roles.values(), event, strict=True)}
+def _document(event: object, schema: Schema) -> object:
+    if isinstance(event, tuple | list) and len(event) == len(schema.roles):
+        event = {paths[0]: part for paths, part in zip(schema.roles.values(), event, strict=True)}
     return _plain(event)
 
 
@@ -90,23 +90,23 @@ def _plain(value: Any) -> object:
     return None if type(value).__name__ == "NAType" else value
 
 
-def _parts(documents: list[object], layout: Layout) -> Parts:
+def _parts(documents: list[object], schema: Schema) -> Parts:
     total = len(documents)
-    segments = None if layout.segment is None else ["?"] * total
+    segments = None if schema.segment is None else ["?"] * total
     parts = Parts(["?"] * total, [None] * total, [[]] * total, segments, [])
     for row, document in enumerate(documents):
         try:
             if isinstance(document, list):
-                raise BadEvent(Reason.WRONG_TYPE, _misfit(len(document), layout))
-            parts.fill(row, document, layout)
+                raise BadEvent(Reason.WRONG_TYPE, _misfit(len(document), schema))
+            parts.fill(row, document, schema)
         except BadEvent as bad:
             parts.rejections.append(bad.at(row))
     return parts
 
 
-def _misfit(length: int, layout: Layout) -> str:
-    unless = " unless a segment field is set" * (layout.segment is None and length == 4)
-    return f"a tuple of {length} is not an event, which is ({', '.join(layout.roles)}){unless}"
+def _misfit(length: int, schema: Schema) -> str:
+    unless = " unless a segment field is set" * (schema.segment is None and length == 4)
+    return f"a tuple of {length} is not an event, which is ({', '.join(schema.roles)}){unless}"
 
 
 def _assemble(batches: Iterable[Parts], places: Places) -> Rows:
@@ -130,11 +130,11 @@ def _nothing_found(rows: Rows) -> bool:
     return not rows.events.size.any() or bool(is_timeless(rows.time).all())
 
 
-def _check_fields(document: object, layout: Layout) -> None:
+def _check_fields(document: object, schema: Schema) -> None:
     """Raise InputError, listing the fields of `document`, if a wanted one is not among them."""
     paths = list(_paths(document))
-    if paths and not has_columns(paths, layout):
-        raise missing_columns(paths, layout)
+    if paths and not has_columns(paths, schema):
+        raise missing_columns(paths, schema)
 
 
 def _paths(document: object, prefix: str = "") -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
-from seqtide.decoding.layout import Layout
+from seqtide.decoding.schema import Schema
 from seqtide.errors import InputError
 from seqtide.files.documents import read_objects
 from seqtide.files.rows import Places, Rows
@@ -25,40 +25,40 @@ def is_frame(source: object) -> bool:
     return isinstance(source, pl.LazyFrame) or (hasattr(source, "__arrow_c_stream__") and not is_column)
 
 
-def read_parquet(data: bytes, layout: Layout) -> Rows:
+def read_parquet(data: bytes, schema: Schema) -> Rows:
     try:
-        return _read(pl.scan_parquet(data), layout)
+        return _read(pl.scan_parquet(data), schema)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise InputError("this is not a readable Parquet file; write or copy it again") from None
 
 
-def read_frame(frame: Any, layout: Layout) -> Rows:
+def read_frame(frame: Any, schema: Schema) -> Rows:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(frame, pandas.DataFrame):
-        return _read_pandas(frame, layout)
-    return _read(frame if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame).lazy(), layout)
+        return _read_pandas(frame, schema)
+    return _read(frame if isinstance(frame, pl.LazyFrame) else pl.DataFrame(frame).lazy(), schema)
 
 
-def _read_pandas(frame: Any, layout: Layout) -> Rows:
+def _read_pandas(frame: Any, schema: Schema) -> Rows:
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
     if not frame.columns.is_unique:
-        find_columns(list(map(str, frame.columns)), layout)
+        find_columns(list(map(str, frame.columns)), schema)
     try:
         table = pl.from_pandas(frame)
     except (ImportError, TypeError, ValueError, NotImplementedError, OverflowError):
         # pandas lets a column mix numbers and text, and needs pyarrow to hand over any text.
-        return read_objects(frame.rename(columns=str).to_dict("records"), layout)
-    return _read(table.lazy(), layout)
+        return read_objects(frame.rename(columns=str).to_dict("records"), schema)
+    return _read(table.lazy(), schema)
 
 
-def _read(frame: pl.LazyFrame, layout: Layout) -> Rows:
+def _read(frame: pl.LazyFrame, schema: Schema) -> Rows:
     leaves: dict[str, pl.Expr] = {}
     for position, (name, kind) in enumerate(frame.collect_schema().items()):
         leaves.update(_leaves(name, kind, pl.nth(position)))
     paths = list(leaves)
-    wanted = (leaves[paths[position]] for position in find_columns(paths, layout))
+    wanted = (leaves[paths[position]] for position in find_columns(paths, schema))
     return table_rows(
-        frame.select(map(pl.Expr.alias, wanted, layout.roles)).collect(), paths, layout, Places()
+        frame.select(map(pl.Expr.alias, wanted, schema.roles)).collect(), paths, schema, Places()
     )
 
 

@@ -12,7 +12,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from seqtide.decoding.layout import Layout
+from seqtide.decoding.schema import Schema
 from seqtide.decoding.times import Times
 from seqtide.errors import InputError
 from seqtide.events import Events, concatenate
@@ -35,10 +35,10 @@ def read(source: Source, fields: Fields, report: Callable[[str], None]) -> Event
     Rows with no customer, time, item or segment are skipped, and `report` gets a line that counts them.
     Raises InputError for any other bad row, and for a source with no usable row.
     """
-    layout, times = Layout(fields), Times(fields)
+    schema, times = Schema(fields), Times(fields)
     parts: list[Events] = []
     notices: list[str] = []
-    for name, load in _inputs(source, layout, fields):
+    for name, load in _inputs(source, schema, fields):
         try:
             for rows in load():
                 events, found = usable_events(rows, times)
@@ -53,10 +53,10 @@ def read(source: Source, fields: Fields, report: Callable[[str], None]) -> Event
     return concatenate(list(filter(None, parts)))
 
 
-def _inputs(source: Any, layout: Layout, fields: Fields) -> Iterator[tuple[str, Callable[[], list[Rows]]]]:
+def _inputs(source: Any, schema: Schema, fields: Fields) -> Iterator[tuple[str, Callable[[], list[Rows]]]]:
     """The name of each input, and a function that loads it."""
     if frames.is_frame(source):
-        yield "the frame", lambda: [frames.read_frame(source, layout)]
+        yield "the frame", lambda: [frames.read_frame(source, schema)]
         return
     if isinstance(source, str | PathLike):
         source = [source]
@@ -65,13 +65,13 @@ def _inputs(source: Any, layout: Layout, fields: Fields) -> Iterator[tuple[str, 
     rest = iter(source)
     first = list(islice(rest, 1))
     if not (first and isinstance(first[0], str | PathLike)):
-        yield "the events", lambda: [documents.read_objects(chain(first, rest), layout)]
+        yield "the events", lambda: [documents.read_objects(chain(first, rest), schema)]
         return
     for path in map(fspath, chain(first, rest)):
-        yield "standard input" if path == "-" else path, partial(_read_file, path, layout, fields)
+        yield "standard input" if path == "-" else path, partial(_read_file, path, schema, fields)
 
 
-def _read_file(path: str, layout: Layout, fields: Fields) -> list[Rows]:
+def _read_file(path: str, schema: Schema, fields: Fields) -> list[Rows]:
     data = _contents(path)
     suffix = Path(path.lower().removesuffix(".gz")).suffix
     if not re.search(rb"\S", data):
@@ -81,16 +81,16 @@ def _read_file(path: str, layout: Layout, fields: Fields) -> list[Rows]:
             "this format is not read; use CSV, JSON Lines, Parquet, xlsx or SPMF, plain or gzipped"
         )
     if suffix == ".xlsx" or data.startswith(b"PK\x03\x04"):
-        return workbooks.read_xlsx(data, layout)
+        return workbooks.read_xlsx(data, schema)
     if suffix == ".parquet" or data.startswith(b"PAR1\x15"):
-        return [frames.read_parquet(data, layout)]
+        return [frames.read_parquet(data, schema)]
     if suffix == ".spmf" or spmf.looks_like_spmf(data):
-        if layout.segment is not None:
+        if schema.segment is not None:
             raise InputError("SPMF has no segments; leave out --segment-field")
         return [spmf.read_spmf(data)]
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*(?:(?:\[\s*)?\{\s*"|\[\s*\])', data):
         return [documents.read_json(data, fields)]
-    return [delimited.read_csv(data, layout)]
+    return [delimited.read_csv(data, schema)]
 
 
 def _contents(path: str) -> bytes:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from seqtide.decoding.times import Times
 from seqtide.errors import InputError
-from seqtide.events import Events
+from seqtide.events import NO_EVENTS, Events
 from seqtide.files.cells import BadRow
 from seqtide.files.timecolumn import is_timeless, read_times
 
@@ -47,8 +47,7 @@ class Rows:
 
     @classmethod
     def empty(cls) -> Self:
-        none = np.empty(0, np.int32)
-        return cls(Events([], [], none, none.astype(np.int64), none, none), pl.Series(none), Places())
+        return cls(NO_EVENTS, pl.Series(NO_EVENTS.time), Places())
 
 
 def usable_events(rows: Rows, times: Times) -> tuple[Events, list[str]]:
@@ -70,7 +69,7 @@ def usable_events(rows: Rows, times: Times) -> tuple[Events, list[str]]:
             f"{others} ({rows.places.of(skipped)})",
         )
     if not len(kept):
-        return Rows.empty().events, notices or ["it has no rows"]
+        return NO_EVENTS, notices or ["it has no rows"]
     events, column = (rows.events, rows.time) if usable.all() else (rows.events.take(kept), rows.time[kept])
     try:
         return replace(events, time=read_times(column, times)), notices

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from seqtide.decoding.layout import Layout
+from seqtide.decoding.schema import Schema
 from seqtide.errors import InputError
 from seqtide.files.cells import first_row
 from seqtide.files.rows import Places, Rows
@@ -18,16 +18,16 @@ from seqtide.files.tables import (
 )
 
 
-def read_xlsx(data: bytes, layout: Layout) -> list[Rows]:
+def read_xlsx(data: bytes, schema: Schema) -> list[Rows]:
     sheets = _sheets(data)
     if not sheets:
         return [Rows.empty()]
-    headers = {name: _header(cells, layout) for name, cells in sheets.items()}
-    others = [name for name, (_, header) in headers.items() if not has_columns(header, layout)]
+    headers = {name: _header(cells, schema) for name, cells in sheets.items()}
+    others = [name for name, (_, header) in headers.items() if not has_columns(header, schema)]
     if len(others) == len(sheets):
-        raise missing_columns(find_header(headers.values(), layout)[1], layout)
+        raise missing_columns(find_header(headers.values(), schema)[1], schema)
     first, *rest = (
-        _rows(name, sheets[name], *headers[name], layout) for name in sheets if name not in others
+        _rows(name, sheets[name], *headers[name], schema) for name in sheets if name not in others
     )
     notices = [f"skipped the sheet {name!r}, which lacks the columns" for name in others]
     return [replace(first, notices=first.notices + notices), *rest]
@@ -51,14 +51,14 @@ def _sheets(data: bytes) -> dict[str, pl.DataFrame]:
         ) from None
 
 
-def _header(cells: pl.DataFrame, layout: Layout) -> tuple[int, list[str]]:
-    return find_header(enumerate(map(list, cells.head(HEADER_ROWS).fill_null("").rows())), layout)
+def _header(cells: pl.DataFrame, schema: Schema) -> tuple[int, list[str]]:
+    return find_header(enumerate(map(list, cells.head(HEADER_ROWS).fill_null("").rows())), schema)
 
 
-def _rows(name: str, cells: pl.DataFrame, above: int, header: list[str], layout: Layout) -> Rows:
+def _rows(name: str, cells: pl.DataFrame, above: int, header: list[str], schema: Schema) -> Rows:
     body = cells.lazy().slice(above + 1)
-    table = body.select(select_cells(body, header, layout)).collect()
+    table = body.select(select_cells(body, header, schema)).collect()
     places = Places(f"sheet {name!r}, row", lambda rows: rows + above + 2)
     if (dateless := table["time"].str.starts_with("1899-12-3")).any():
         raise places.error(first_row(dateless), "the time has no date; put date and time in one column")
-    return text_rows(table, header, layout, places)
+    return text_rows(table, header, schema, places)

@@ -15,7 +15,7 @@ def _bare(value: bytes) -> bytes:
 
 
 BARE = {"value_deserializer": _bare}
-"""Options for a consumer whose records need only `offset`, `timestamp`, `key` and `value`."""
+"""Options for a consumer whose records need only `offset`, `timestamp`, `key`, `value` and `headers`."""
 
 
 class _Records(fetcher.PartitionRecords):  # type: ignore[misc]

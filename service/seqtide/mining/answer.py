@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.growth import Goal
-from seqtide.mining.positions import Histories, Index, Positions, follow, intersect, ts
+from seqtide.mining.inferences import follow, intersect
+from seqtide.mining.positions import Histories, Index, Positions, ts
 from seqtide.mining.proof import Prover, Steps
 from seqtide.mining.search import Outcome
 from seqtide.mining.supporters import support

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
+from seqtide.mining.baskets import common
 from seqtide.mining.bits import int64
-from seqtide.mining.counting import Scratch, common
-from seqtide.mining.positions import Histories, Index, Positions, follow, intersect, rank, ts
+from seqtide.mining.inferences import follow, intersect
+from seqtide.mining.positions import Histories, Index, Positions, rank, ts
+from seqtide.mining.scratch import Scratch
 from seqtide.mining.tree import NONE, Tree, child
 
 

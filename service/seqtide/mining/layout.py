@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import ALL, ONE, ZERO, int64, prefetch
+from seqtide.mining.excerpts import Excerpts
 from seqtide.mining.gaps import limit_gaps
 from seqtide.mining.packing import LONG, pack
 from seqtide.mining.positions import FULL, Histories, Index, Positions
-from seqtide.mining.spans import Spans
 
 _SMALL_WORDS = 2**20
 """While all the bitmaps together are this small, rarer items get full ones too."""
@@ -29,16 +29,16 @@ class Sheet(NamedTuple):
     """Under a gap limit, entry p + 1 is one of the entries that position p was made from."""
 
 
-def lay_out(spans: Spans, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tuple[Histories, Index]:
+def lay_out(excerpts: Excerpts, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tuple[Histories, Index]:
     """Index `items`, which the search knows by their place in that array. `tc` bounds every item's TC.
 
     Transactions with none of them get no position.
     """
     number = np.full(len(tc), -1, np.int32)
     number[items] = np.arange(len(items))
-    spans = spans._replace(length=_shortened(spans, number))
-    copies, words, entries = pack(spans)
-    gaps = len(spans.entries) > 1
+    excerpts = excerpts._replace(length=_shortened(excerpts, number))
+    copies, words, entries = pack(excerpts)
+    gaps = len(excerpts.entries) > 1
     sheet = Sheet(
         np.empty(words, np.uint64),
         np.empty(words, np.uint64),
@@ -48,21 +48,21 @@ def lay_out(spans: Spans, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tup
         np.empty(entries + 1, np.uint32),
         np.empty((64 * words + 1) * gaps, np.uint32),
     )
-    histories = _write(spans, copies, number, sheet)
+    histories = _write(excerpts, copies, number, sheet)
     if gaps:
-        histories = limit_gaps(histories, sheet.origin[1:], spans.entries[1])
+        histories = limit_gaps(histories, sheet.origin[1:], excerpts.entries[1])
     start = sheet.start[: 64 * len(histories.every) + 1]
     return histories, _index(start, sheet.baskets[: start[-1]], tc[items])
 
 
 @kernel
-def _shortened(spans: Spans, number: NDArray[np.int32]) -> NDArray[np.uint32]:
+def _shortened(excerpts: Excerpts, number: NDArray[np.int32]) -> NDArray[np.uint32]:
     """The lengths, made exact where the excess could cost a word."""
-    lengths = spans.length.copy()
+    lengths = excerpts.length.copy()
     for s in range(len(lengths)):
         if 32 <= lengths[s] < 256:
             length, opened = ZERO, ZERO
-            for entry in spans.entries[0, spans.begin[s] : spans.end[s]]:
+            for entry in excerpts.entries[0, excerpts.begin[s] : excerpts.end[s]]:
                 keep, opened = np.uint64(number[entry >> ONE] >= 0), opened | entry & ONE
                 length, opened = length + (opened & keep), opened & ~keep
             lengths[s] = length
@@ -70,22 +70,24 @@ def _shortened(spans: Spans, number: NDArray[np.int32]) -> NDArray[np.uint32]:
 
 
 @kernel
-def _write(spans: Spans, copies: NDArray[np.int64], number: NDArray[np.int32], sheet: Sheet) -> Histories:
+def _write(
+    excerpts: Excerpts, copies: NDArray[np.int64], number: NDArray[np.int32], sheet: Sheet
+) -> Histories:
     guard, low, end, shifts, start, _, _ = sheet
     position = size = shared = 0
     start[0], guard[0], low[0], previous = 0, ALL, ZERO, 0
     for i, copy in enumerate(copies):
-        span, shift, soon = (
+        excerpt, shift, soon = (
             np.uint32(copy >> 6),
             copy & 63,
             np.uint32(copies[min(i + 8, len(copies) - 1)] >> 6),
         )
-        prefetch(spans.entries, int64(spans.begin[soon]))
-        prefetch(spans.entries, int64(spans.end[soon]))
-        if shift != previous or (position & 63) + spans.length[span] >= 64:
+        prefetch(excerpts.entries, int64(excerpts.begin[soon]))
+        prefetch(excerpts.entries, int64(excerpts.end[soon]))
+        if shift != previous or (position & 63) + excerpts.length[excerpt] >= 64:
             position, previous = _finish_word(start, position), shift
         first, word, bit = position, position >> 6, np.uint64(position & 63)
-        position, size = _write_span(spans, span, number, sheet, position, size)
+        position, size = _write_excerpt(excerpts, excerpt, number, sheet, position, size)
         if position == first:
             continue
         if shift == LONG:
@@ -119,12 +121,12 @@ def _finish_word(start: NDArray[np.uint32], position: int) -> int:
 
 
 @leaf
-def _write_span(
-    spans: Spans, span: np.uint32, number: NDArray[np.int32], sheet: Sheet, position: int, size: int
+def _write_excerpt(
+    excerpts: Excerpts, excerpt: np.uint32, number: NDArray[np.int32], sheet: Sheet, position: int, size: int
 ) -> tuple[int, int]:
     """Write its baskets from `position`, after the `size` entries so far. Returns both as they then are."""
-    entries, opened, used, filled = spans.entries[0], ZERO, np.uint64(position), np.uint64(size)
-    for i in range(np.uint64(spans.begin[span]), np.uint64(spans.end[span])):
+    entries, opened, used, filled = excerpts.entries[0], ZERO, np.uint64(position), np.uint64(size)
+    for i in range(np.uint64(excerpts.begin[excerpt]), np.uint64(excerpts.end[excerpt])):
         item = number[entries[i] >> ONE]
         keep = np.uint64(item >= 0)
         opened |= entries[i] & ONE

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.mining.answer import NOTHING, Answer, answer
-from seqtide.mining.counting import scratch
 from seqtide.mining.growth import Goal
 from seqtide.mining.ledger import Ledger
 from seqtide.mining.roots import look_ahead, roots_of
 from seqtide.mining.scope import Scope
+from seqtide.mining.scratch import scratch
 from seqtide.mining.search import search
 from seqtide.mining.tree import plant
 from seqtide.settings import Query

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import ALL, ONE, ZERO, int64, leading_zeros, popcount
-from seqtide.mining.spans import Spans
+from seqtide.mining.excerpts import Excerpts
 
 LONG = 63
 """In place of a shift: the history has words of its own, and is laid out once for each customer."""
@@ -17,12 +17,12 @@ _GROUP = 2_048
 
 
 @kernel
-def pack(spans: Spans) -> tuple[NDArray[np.int64], int, int]:
-    """What to lay out, each as `span << 6 | shift`, heaviest first. Then bounds on the words and the entries."""
-    weight, length, total, entries = spans.weight, spans.length, 0, 0
+def pack(excerpts: Excerpts) -> tuple[NDArray[np.int64], int, int]:
+    """What to lay out, each as `excerpt << 6 | shift`, heaviest first. Then bounds on the words and the entries."""
+    weight, length, total, entries = excerpts.weight, excerpts.length, 0, 0
     for s in range(len(weight)):
         times = popcount(np.uint64(weight[s])) if length[s] < 64 else int64(weight[s])
-        total, entries = total + times, entries + times * int64(spans.end[s] - spans.begin[s])
+        total, entries = total + times, entries + times * int64(excerpts.end[s] - excerpts.begin[s])
     copies, at, words = np.empty(total, np.int64), total, 1  # filled from the end
     for s in range(len(weight)):
         for _ in range(weight[s] if length[s] >= 64 else 0):
@@ -33,9 +33,9 @@ def pack(spans: Spans) -> tuple[NDArray[np.int64], int, int]:
     while count:
         among, count = count, 0
         for i in range(among):
-            span = heavier[i] if shift else np.uint32(among - 1 - i)
-            bits = (weight[span] >> shift) * (length[span] < 64)
-            group[np.uint64(size)] = heavier[np.uint64(count)] = span
+            excerpt = heavier[i] if shift else np.uint32(among - 1 - i)
+            bits = (weight[excerpt] >> shift) * (length[excerpt] < 64)
+            group[np.uint64(size)] = heavier[np.uint64(count)] = excerpt
             size, count = size + (bits & 1), count + (bits > 1)
             if size == _GROUP or i == among - 1:
                 words += _best_fit(group[:size], length, shift, links, copies[at - size : at])
@@ -59,9 +59,9 @@ def _best_fit(
     present, room, words = ZERO, ZERO, 0
     for size in range(64):
         links[size] = 0
-    for i, span in enumerate(group):
-        links[64 + i], links[length[span]] = links[length[span]], 64 + i
-        present |= ONE << np.uint64(length[span])
+    for i, excerpt in enumerate(group):
+        links[64 + i], links[length[excerpt]] = links[length[excerpt]], 64 + i
+        present |= ONE << np.uint64(length[excerpt])
     for i in range(len(out) - 1, -1, -1):
         fitting = present & ~(ALL << room)
         longest = np.uint64(63 - leading_zeros(fitting or present))

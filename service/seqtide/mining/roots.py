@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import int64, popcount
-from seqtide.mining.counting import PARTS, Scratch, count, scratch, tail_supports
+from seqtide.mining.counting import count, tail_supports
 from seqtide.mining.growth import Goal
-from seqtide.mining.positions import Histories, Index, Positions, follow, history_end, ts
+from seqtide.mining.inferences import follow
+from seqtide.mining.positions import Histories, Index, Positions, history_end, ts
+from seqtide.mining.scratch import PARTS, Scratch, scratch
 from seqtide.mining.supporters import support
 from seqtide.mining.tree import NONE
 

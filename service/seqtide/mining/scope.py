@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seqtide.mining.excerpts import Excerpts, between, entire, supports
 from seqtide.mining.layout import lay_out
 from seqtide.mining.ledger import Ledger
 from seqtide.mining.positions import Histories, Index
-from seqtide.mining.spans import Spans, between, supports, whole
 from seqtide.mining.tree import NONE
 from seqtide.mining.variants import Variants
 from seqtide.settings import Query
@@ -41,22 +41,22 @@ class Scope:
         self._variants: Variants | None = None
         self._view: View | None = None
 
-    def read(self, least: int) -> Spans:
-        """The spans, with every item whose bound reaches `least`. Under a filter this tightens `bound`."""
+    def read(self, least: int) -> Excerpts:
+        """The excerpts, with every item whose bound reaches `least`. Under a filter this tightens `bound`."""
         self._least = min(self._least, least)
         variants = self._ledger.variants(self._horizon, self._loose_bound, self._least)
         if variants is not self._variants:
             self._variants, self._view = variants, None
-            self._all = self._spans = whole(variants)
+            self._all = self._excerpts = entire(variants)
             if self.filtered:
-                self._spans = between(variants, *self._filters)
-                counted = np.where(self._ledger.kept, supports(self._spans, len(self.bound)), self.bound)
+                self._excerpts = between(variants, *self._filters)
+                counted = np.where(self._ledger.kept, supports(self._excerpts, len(self.bound)), self.bound)
                 self.bound = np.minimum(self.bound, counted)
-        return self._spans
+        return self._excerpts
 
     def view(self, least: int) -> View:
         """The layout of the items whose bound reaches `least`, and of those that the filters name."""
-        spans, (_, ends_with, containing) = self.read(least), self._filters
+        excerpts, (_, ends_with, containing) = self.read(least), self._filters
         wanted = self.bound >= least
         wanted[[item for item in self._filters if item != NONE]] = True
         items = wanted.nonzero()[0]
@@ -64,7 +64,7 @@ class Scope:
             anchor = ends_with if containing == NONE else containing
             items = items if anchor == NONE else np.append(anchor, items[items != anchor])
             filters = [NONE if item == NONE else int((items == item).argmax()) for item in self._filters]
-            self._view = View(items, filters, lay_out(spans, items, self._horizon.items.count))
+            self._view = View(items, filters, lay_out(excerpts, items, self._horizon.items.count))
         return self._view
 
     def unfiltered(self, items: NDArray[np.intp]) -> tuple[Histories, Index]:

@@ -8,7 +8,7 @@ import numpy as np
 from seqtide.kernels import kernel
 from seqtide.mining.anchor import before_anchor, lacks_anchor
 from seqtide.mining.bits import borrow, int64
-from seqtide.mining.counting import Scratch, count
+from seqtide.mining.counting import count
 from seqtide.mining.growth import (
     Goal,
     admits,
@@ -19,8 +19,10 @@ from seqtide.mining.growth import (
     sprout,
     suffix_of,
 )
-from seqtide.mining.positions import Histories, Index, Positions, follow
+from seqtide.mining.inferences import follow
+from seqtide.mining.positions import Histories, Index, Positions
 from seqtide.mining.roots import Roots, reading, recall
+from seqtide.mining.scratch import Scratch
 from seqtide.mining.supporters import fingerprint, support
 from seqtide.mining.tree import NONE, Tree, enter
 

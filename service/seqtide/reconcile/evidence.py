@@ -7,14 +7,11 @@ import numpy as np
 from aiokafka.errors import OffsetOutOfRangeError
 
 from seqtide.errors import UncheckedError
-from seqtide.events import Events, concatenate
+from seqtide.events import NO_EVENTS, Events, concatenate
 from seqtide.reconcile.letters import Letters
 from seqtide.reconcile.pieces import Doubt, Piece, PieceMaker
 from seqtide.reconcile.source import Ranges, Source
 from seqtide.settings import Reconcile
-
-_CODES = np.empty(0, np.int32)
-_NO_EVENTS = Events([], [], _CODES, np.empty(0, np.int64), _CODES, _CODES)
 
 
 class Evidence(NamedTuple):
@@ -53,7 +50,7 @@ class Input:
                 for doubt, offsets in piece.doubts.items():
                     if len(offsets) and len(inside := offsets[(first <= offsets) & (offsets < stop)]):
                         doubts.setdefault(doubt, f"{self._place(partition, inside[0])} {doubt.value}")
-        return Evidence(concatenate(parts or [_NO_EVENTS]), doubts)
+        return Evidence(concatenate(parts or [NO_EVENTS]), doubts)
 
     async def _cover(self, ranges: Ranges) -> None:
         """Drop what lies before `ranges`, and read what is missing at either end."""
@@ -96,8 +93,8 @@ class Input:
     async def _read(self, ranges: Ranges) -> dict[int, list[Piece]]:
         pieces: dict[int, list[Piece]] = {partition: [] for partition in ranges}
         try:
-            async for records in self._source.read(self._topic, ranges):
-                pieces[records[0].partition].append(self._maker.make(records))
+            async for partition, records in self._source.read(self._topic, ranges):
+                pieces[partition].append(self._maker.make(partition, records))
                 self.records_read += len(records)
         except OffsetOutOfRangeError:
             self._require(ranges, await self._source.held(self._topic))

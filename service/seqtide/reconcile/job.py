@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from seqtide.errors import UncheckedError
 from seqtide.kafka import client, topics
+from seqtide.kafka.bare import BARE
 from seqtide.patterns import Tick
 from seqtide.reconcile.evidence import Input
 from seqtide.reconcile.opinion import compare
@@ -30,7 +31,7 @@ async def reports(settings: Reconcile) -> AsyncGenerator[Report]:
         client.admin(settings) as admin,
         client.producer(settings) as producer,
         source(settings, admin, auto_offset_reset="earliest") as ticks,
-        source(settings, admin) as records,
+        source(settings, admin, **BARE) as records,
     ):
         selector = Selector(settings, ticks)
         stored = lru_cache(1)(lambda fields: Input(settings.model_copy(update=dict(fields)), records))

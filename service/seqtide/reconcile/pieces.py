@@ -11,7 +11,7 @@ from seqtide.events import Events
 from seqtide.kafka.messages import flush_request
 from seqtide.reconcile.letters import Letters, Offsets
 from seqtide.settings import Reconcile
-from seqtide.units import MILLISECOND, micros
+from seqtide.units import micros
 
 _NEVER_AN_EVENT = {Reason.TOMBSTONE, Reason.NOT_UTF8, Reason.NOT_JSON, Reason.AVRO}
 """Under any field settings, so these need no letter."""
@@ -45,11 +45,8 @@ class PieceMaker:
         self._decoder, self._letters = Decoder(settings), letters
         self._segment, self._max_ahead = settings.segment, micros(settings.max_ahead)
 
-    def make(self, records: list[Any]) -> Piece:
-        partition = records[0].partition
-        offsets = np.array([record.offset for record in records], np.int64)
-        sent = np.minimum([record.timestamp for record in records], 2**52) * MILLISECOND
-        events, rows, rejections = self._decoder.decode([record.value for record in records], sent)
+    def make(self, partition: int, records: list[Any]) -> Piece:
+        (events, rows, rejections), offsets, sent = self._decoder.decode_records(records)
         refused = self._letters.among(partition, offsets, untimely=False)
         lettered = refused | self._letters.among(partition, offsets, untimely=True)
         unread = [

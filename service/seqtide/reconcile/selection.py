@@ -75,7 +75,7 @@ class Selector:
         tail: list[Chosen] = []
         while left and len({chosen.heading.end for chosen in tail}) < _TAIL_ENDS:
             ranges = {p: (max(first, stop - size), stop) for p, (first, stop) in left.items()}
-            async for records in self._source.read(self._topic, ranges):
+            async for _, records in self._source.read(self._topic, ranges):
                 tail += self._ticks(records)
             left = {p: (first, ranges[p][0]) for p, (first, _) in left.items() if first < ranges[p][0]}
             size *= 2

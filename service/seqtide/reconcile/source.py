@@ -30,18 +30,18 @@ class Source:
         firsts, ends = await self.consumer.beginning_offsets(places), await self.consumer.end_offsets(places)
         return {place.partition: (firsts[place], ends[place]) for place in places}
 
-    async def read(self, topic: str, ranges: Ranges) -> AsyncIterator[list[Any]]:
-        """Batches of records, each from one partition and not empty."""
+    async def read(self, topic: str, ranges: Ranges) -> AsyncIterator[tuple[int, list[Any]]]:
+        """Batches of records, none empty, each with its partition."""
         places = {TopicPartition(topic, partition): span for partition, span in ranges.items()}
-        async for _, records in reading.read(self.consumer, places):
+        async for place, records in reading.read(self.consumer, places):
             if records:
-                yield records
+                yield place.partition, records
 
     async def read_on(self, topic: str, positions: dict[int, int]) -> AsyncIterator[list[Any]]:
         """What `topic` holds past `positions`, which then move to its end."""
         held = await self.held(topic)
         ranges = {p: (max(first, positions.get(p, 0)), end) for p, (first, end) in held.items()}
-        async for records in self.read(topic, ranges):
+        async for _, records in self.read(topic, ranges):
             yield records
         positions |= {partition: end for partition, (_, end) in held.items()}
 

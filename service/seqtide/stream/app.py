@@ -54,7 +54,7 @@ class Running:
 
     def stalled(self) -> list[str]:
         late = [name for name, at in self.progress.items() if time.monotonic() - at > STALL_SECONDS]
-        return [name for name in late if not (name == "miner" and self.miner.mining(STALL_SECONDS))]
+        return [name for name in late if not (name == "miner" and self.miner.thread.mining(STALL_SECONDS))]
 
 
 @asynccontextmanager

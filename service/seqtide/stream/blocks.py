@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from operator import attrgetter
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -17,7 +16,7 @@ from seqtide.kafka.messages import flush_request
 from seqtide.kafka.topics import KAFKA_MESSAGE_BYTES
 from seqtide.settings import Worker
 from seqtide.stream import journal
-from seqtide.units import MILLISECOND, iso, micros, moment, spell_duration
+from seqtide.units import iso, micros, moment, spell_duration
 from seqtide.window.clock import Flush, Span
 
 BLOCK_BYTES = KAFKA_MESSAGE_BYTES - 10_000
@@ -68,10 +67,7 @@ class BlockMaker:
         records = list(chain.from_iterable(part.records for part in fetched))
         spans = [Span(part.partition, part.first, part.next, opens=part.opens) for part in fetched]
         source = np.repeat(np.arange(len(fetched)), [len(part.records) for part in fetched])
-        offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
-        sent_ms = np.fromiter(map(attrgetter("timestamp"), records), np.int64, len(records))
-        sent = np.minimum(sent_ms, 2**52) * MILLISECOND
-        events, rows, rejections = self._decoder.decode(list(map(attrgetter("value"), records)), sent)
+        (events, rows, rejections), offsets, sent = self._decoder.decode_records(records)
         refused = [(row, str(reason), message) for row, reason, message in rejections]
 
         sent = np.where(sent[rows] < 0, events.time, sent[rows])

@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
@@ -21,11 +20,10 @@ from seqtide.stream.member import Member, patiently
 from seqtide.stream.memory import MemoryGuard
 from seqtide.stream.observing import observe, on_delivery
 from seqtide.stream.replay import Replay, beginning, fixed_settings
+from seqtide.stream.thread import MiningThread
 from seqtide.window.clock import MissingInput
 
-T = TypeVar("T")
 _COMMIT_SECONDS = 5
-_GROUP_SECONDS = 0.02
 
 
 class Batch(NamedTuple):
@@ -51,9 +49,8 @@ class MinerAgent:
     def __init__(self, context: Context, member: Member, url: str) -> None:
         self._context, self._member, self._url = context, member, url
         self.holdings: dict[int, Holding] = {}
-        self._mined_at = 0.0
         self._generation = -1
-        self._thread = ThreadPoolExecutor(1, "miner")
+        self.thread = MiningThread()
         self._guard = MemoryGuard(context.settings.max_memory)
         self._may_trim = True
 
@@ -62,14 +59,6 @@ class MinerAgent:
         """Whether this worker has its share of the journal, which may be none, loaded."""
         settled = self._generation == self._member.generation
         return settled and not any(holding.replay.recovering for holding in self.holdings.values())
-
-    def mining(self, seconds: float) -> bool:
-        """Whether a tick is being mined, or one was within `seconds`."""
-        return time.monotonic() - self._mined_at < seconds
-
-    async def compute(self, work: Callable[[], T]) -> T:
-        """Run `work` off the event loop, between other work on the horizons."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     async def fetch(self) -> Batch:
         member = self._member
@@ -144,7 +133,7 @@ class MinerAgent:
         """Returns whether a tick was published."""
         context, settings, end = self._context, self._context.settings, None
         deliveries: list[Any] = []
-        async for output in self._off_loop(self._outputs(holding.replay, records)):
+        async for output in self.thread.iterate(self._outputs(holding.replay, records)):
             holding.saved = None
             if isinstance(output, list):
                 await context.dead_letter(output)
@@ -161,26 +150,6 @@ class MinerAgent:
             deliveries[-1].add_done_callback(on_delivery(partition, tick, appended_ms))
         await asyncio.gather(*deliveries)
         return end is not None
-
-    async def _off_loop(self, outputs: Iterator[T]) -> AsyncIterator[T]:
-        """Quick outputs come over in groups, since a change of thread costs as much as a small segment's tick."""
-
-        def group() -> list[T]:
-            taken, deadline = [], time.monotonic() + _GROUP_SECONDS
-            for output in outputs:
-                taken.append(output)
-                if time.monotonic() > deadline:
-                    break
-            return taken
-
-        while True:
-            self._mined_at = float("inf")
-            taken = await self.compute(group)
-            self._mined_at = time.monotonic()
-            if not taken:
-                return
-            for output in taken:
-                yield output
 
     def _outputs(
         self, replay: Replay, records: list[Any]
@@ -207,7 +176,7 @@ class MinerAgent:
         context, replay, offset = self._context, holding.replay, holding.checkpoint
         state, needed = (replay.ticker.open, len(replay.clock.state.partitions)), holding.trimmed
         if state != holding.saved:
-            checkpoint = await self.compute(replay.checkpoint)
+            checkpoint = await self.thread.compute(replay.checkpoint)
             ((offset, _),) = await context.append(journal.CHECKPOINT, {partition: journal.encode(checkpoint)})
             needed = checkpoint.mark.offset
         note = json.encode(Note(offset or 0, self._url)).decode()

@@ -77,7 +77,7 @@ class Segment:
 
 def whole(events: Events, query: Query) -> Iterator[Segment]:
     """Each segment of `events`, by name, with all its events in the horizon."""
-    for name, part in sorted(events.by_segment(), key=lambda entry: str(entry[0])):
+    for name, part in events.segments_by_name():
         segment = Segment(name, query)
         segment.horizon = Horizon.of(part)
         yield segment

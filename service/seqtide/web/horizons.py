@@ -54,7 +54,7 @@ class Horizons:
 
         self._questions += 1
         try:
-            snapshot = await self._miner.compute(take)
+            snapshot = await self._miner.thread.compute(take)
             if snapshot is None:
                 raise Refusal(404, "no closed window holds an event here; see /api/segments and /api/status")
             return await asyncio.get_running_loop().run_in_executor(self._thread, work, snapshot)

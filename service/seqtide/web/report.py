@@ -48,7 +48,7 @@ class Report:
                 "ticks": [json.loads(tick.message) for tick in self._recent.last(name, KEPT_TICKS)],
                 "explanations": _explanations(Tick.model_validate_json(kept[name][-1].message), part, share),
             }
-            for name, part in sorted(events.by_segment(), key=lambda entry: str(entry[0]))
+            for name, part in events.segments_by_name()
             if name in kept
         ]
         try:

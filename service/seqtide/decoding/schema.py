@@ -39,7 +39,7 @@ def _get(document: Mapping[str, object], key: str) -> object:
     return next((document[near] for near in match(document, key)), None)
 
 
-class Layout:
+class Schema:
     """The paths that the settings name. Raises InputError if two of them lead to one place."""
 
     def __init__(self, fields: Fields) -> None:
