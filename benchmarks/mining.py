@@ -22,21 +22,24 @@ TOPS = (100, 1_000)
 Sets = dict[str, Callable[[], Events]]
 
 
+def before_last_tick(events: Events, count: int, **query: object) -> Ticker:
+    """A ticker with the events in `count` + 2 windows. Those of the last have been received, but not yet merged."""
+    length = SPAN // (count + 2) // SECOND + 1
+    ticker = Ticker(Mining.load({"window_length": length, "window_count": count, **query}))
+    ticker.mine_from = count - 1
+    ticker.add(events)
+    list(ticker.advance(ticker.start(count + 1)))
+    return ticker
+
+
 def steady(events: Events, count: int, runs: int = 5, **query: object) -> tuple[float, Tick]:
     """The CPU seconds of the last tick, in which one window enters and one leaves, and that tick.
 
-    The events are cut into `count` + 2 windows. Those of the last have been received, but not yet merged.
     Names are interned on arrival and freed after the tick is out, so neither counts; peers are given integers.
     """
-    settings = Mining.load(
-        {"window_length": SPAN // (count + 2) // SECOND + 1, "window_count": count, **query}
-    )
     times = []
     for _ in range(runs):
-        ticker, tick = Ticker(settings), None  # Freeing the last run's tick is no part of this one.
-        ticker.mine_from = count - 1
-        ticker.add(events)
-        list(ticker.advance(ticker.start(count + 1)))
+        ticker, tick = before_last_tick(events, count, **query), None  # The last run's tick is freed first.
         start = time.process_time()
         tick = next(ticker.advance(ticker.start(count + 2)))
         times.append(time.process_time() - start)

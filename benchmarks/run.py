@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 import click
 import interfaces
+import questions
 import scale
 import shapes
 import streaming
@@ -58,11 +59,13 @@ def main(sections: tuple[str, ...], data: Path | None, prototype: Path | None, t
         elif section == "prototype" and prototype:
             mining.against_prototype(public, prototype)
         elif section == "questions":
-            scale.questions(public)
+            questions.run(public)
         elif section == "scale":
             scale.slide()
             scale.segments()
             scale.growth()
+            scale.memory(public | shapes.GENERATED)
+            scale.long_run(public | shapes.GENERATED)
         elif run := {
             "streaming": streaming.cost,
             "latency": streaming.latency,

@@ -1,19 +1,21 @@
-"""How the cost of a tick depends on the horizon, the query and the number of segments."""
+"""How the cost of a tick depends on the horizon, its changes and the number of segments."""
 
 import time
 import tracemalloc
 from dataclasses import replace
+from itertools import chain
+from math import inf
+from unittest.mock import patch
 
 import numpy as np
-from common import cpu, row, table
-from shapes import clicks, window
+from common import row, table
+from shapes import SPAN, clicks, window
 
-from mining import TOPS, Sets, steady
-from seqtide.settings import Mining, Query
-from seqtide.ticker.measures import Trend
-from seqtide.ticker.segment import whole
+from mining import Sets, before_last_tick
+from seqtide.mining import miner
+from seqtide.settings import Mining
 from seqtide.ticker.ticker import Ticker
-from seqtide.units import DAY
+from seqtide.units import DAY, SECOND
 
 
 def _filled(sizes: list[int], count: int) -> Ticker:
@@ -32,9 +34,9 @@ def growth(sizes: tuple[int, ...] = (10**6, 10**7, 10**8)) -> None:
         "Growth: top 100 of Zipf clicks, n = 12",
         *(
             "occurrences",
-            "tick, CPU ms",
+            "tick on one thread, ms",
             "growth",
-            "tick, wall ms",
+            "on two",
             "bytes each, between ticks",
             "during one",
         ),
@@ -42,23 +44,72 @@ def growth(sizes: tuple[int, ...] = (10**6, 10**7, 10**8)) -> None:
     previous = None
     for size in sizes:
         ticker, times = _filled([size // 12] * 14, 12), []
-        for number in range(14, 17):
-            cpu_start, start = time.process_time(), time.perf_counter()
-            next(ticks := ticker.advance(number * DAY))
-            times.append((time.process_time() - cpu_start, time.perf_counter() - start))
+        for number in range(14, 22):
+            with patch.object(miner, "TWO_THREADS", miner.TWO_THREADS if number % 2 else inf):
+                start = time.perf_counter()
+                next(ticks := ticker.advance(number * DAY))
+                times.append(time.perf_counter() - start)
             list(ticks)
             ticker.add(window(size // 12, number))
-        horizon = ticker.segments[None].horizon
-        held = sum(column.nbytes for own in horizon.windows.values() for column in own)
-        held += horizon.customers.count.nbytes + horizon.items.count.nbytes
-        tracemalloc.start()  # numpy and numba both report to it
-        list(ticker.advance(17 * DAY))
-        extra = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        seconds, wall = map(min, zip(*times, strict=True))
-        each = held / horizon.occurrences, (held + extra) / horizon.occurrences
-        row(size, 1e3 * seconds, seconds / previous if previous else "", 1e3 * wall, *each)
-        previous = seconds
+            ticker.settle()
+        alone, shared = min(times[0::2]), min(times[1::2])
+        row(
+            size,
+            1e3 * alone,
+            alone / previous if previous else "",
+            1e3 * shared,
+            *_bytes_each(ticker, 22 * DAY),
+        )
+        previous = alone
+
+
+def memory(sets: Sets) -> None:
+    table("Bytes for each occurrence, top 100, n = 12", "set", "between ticks", "during one")
+    for name, load in sets.items():
+        ticker = before_last_tick(load(), 12, top=100)
+        row(name, *_bytes_each(ticker, ticker.start(14)))
+
+
+def _bytes_each(ticker: Ticker, end: int) -> tuple[float, float]:
+    """What the arrays take for each occurrence before the tick that ends at `end`, and at its peak."""
+    ticker.settle()
+    horizon, ledger = ticker.segments[None].horizon, ticker.segments[None].miner._ledger
+    arrays = [*chain(*horizon.windows.values()), horizon.customers.count, horizon.items.count]
+    arrays += [*ledger._variants, ledger._variant, ledger.kept]
+    held, occurrences = sum(array.nbytes for array in arrays), horizon.occurrences
+    tracemalloc.start()  # numpy and numba both report to it
+    list(ticker.advance(end))
+    extra = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return held / occurrences, (held + extra) / max(occurrences, horizon.occurrences)
+
+
+def long_run(sets: Sets) -> None:
+    """The sets are cut into 60 windows, and the ticks from the 15th on count."""
+    table(
+        "46 ticks in a row, top 100, n = 12",
+        "set",
+        "median, CPU ms",
+        "mean",
+        "worst",
+        "ticks that read all windows",
+    )
+    for name, load in sets.items():
+        events, runs = load(), []
+        for _ in range(3):
+            ticker = Ticker(Mining(window_length=SPAN // 60 // SECOND + 1, window_count=12, top=100))
+            ticker.add(events)
+            list(ticker.advance(ticker.start(14)))
+            ledger, times, afresh = ticker.segments[None].miner._ledger, [], 0
+            for number in range(15, 61):
+                kept, start = ledger.kept, time.process_time()
+                next(ticks := ticker.advance(ticker.start(number)))
+                times.append(time.process_time() - start)
+                afresh += ledger.kept is not kept
+                list(ticks)
+            runs.append(times)
+        least = 1e3 * np.min(runs, axis=0)
+        row(name, np.median(least), least.mean(), least.max(), afresh)
 
 
 def slide() -> None:
@@ -98,42 +149,3 @@ def segments(count: int = 1_000) -> None:
     start = time.perf_counter()
     ticks = [tick.to_json() for tick in ticker.advance(ticker.start(14))]
     row(len(ticks), ticker.segments["s0"].horizon.occurrences, 1e3 * (time.perf_counter() - start))
-
-
-def questions(sets: Sets) -> None:
-    """The gap is three times the median between a customer's transactions; the rare item has the 1,000th TC."""
-    table(
-        "Queries against the plain one, n = 12",
-        *(
-            "set",
-            "top",
-            "plain, CPU ms",
-            "ratio with a gap limit",
-            "ratio containing a rare item",
-            "measures, of the rest",
-        ),
-    )
-    for name, load in sets.items():
-        events = load()
-        ordered = np.lexsort((events.time, events.customer))
-        gaps = np.diff(events.time[ordered])[np.diff(events.customer[ordered]) == 0]
-        gap = f"{int(3 * np.median(gaps[gaps > 0]))}us"
-        rare = events.item_names[np.argsort(-np.bincount(events.item))[:1000][-1]]
-        for top in TOPS:
-            plain, tick = steady(events, 12, 3, top=top)
-            answer, trend = next(whole(events, Query(top=top))), Trend()
-            found = answer.miner.mine(answer.horizon)
-            measures = cpu(
-                lambda trend=trend, found=found, tick=tick: trend.measure(found, tick.customers, True)
-            )
-            others = (
-                steady(events, 12, 3, top=top, **query)[0]
-                for query in ({"max_gap": gap}, {"containing": rare})
-            )
-            row(
-                name,
-                top,
-                1e3 * plain,
-                *(f"{seconds / plain:.2f}" for seconds in others),
-                f"{measures / (plain - measures):.0%}",
-            )

@@ -3,7 +3,6 @@
 from math import isqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqtide.mining.answer import NOTHING, Answer, answer
 from seqtide.mining.growth import Goal
@@ -43,13 +42,11 @@ class Miner:
         if scope.bound.max(initial=0) < query.min_support:
             self._ledger.clear()
             return NOTHING
-        if scope.filtered and not self.threshold:
-            scope.read(query.min_support)
         budget = left = (
             query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
         )
         enough = max(self._enough, query.top + query.top // 4 + 8)
-        least, floor = self._first_floors(scope.bound)
+        least, floor = self._first_floors(scope)
         while True:
             items, (starts_with, ends_with, containing), (histories, index) = scope.view(least)
             goal = Goal(
@@ -85,12 +82,16 @@ class Miner:
         unfiltered = (lambda used: scope.unfiltered(items[used])) if scope.filtered else None
         return answer(histories, index, tree, goal, outcome, names, unfiltered)
 
-    def _first_floors(self, bound: NDArray[np.int32]) -> tuple[int, int]:
+    def _first_floors(self, scope: Scope) -> tuple[int, int]:
         """The least bound of an item to search, and the least support of a pattern to keep."""
         min_support = self.query.min_support
         if self.threshold:
-            least = max(min_support, min(self.threshold - self._margin, int(bound.max())))
+            least = max(min_support, min(self.threshold - self._margin, int(scope.bound.max())))
             return least, least
         # A search of the commonest items costs little, and its threshold is a floor for the real one.
-        commonest = min(len(bound), 8 + 3 * isqrt(self.query.top))
-        return max(min_support, int(np.partition(bound, -commonest)[-commonest])), min_support
+        if scope.filtered:
+            scope.read(min_support)
+        commonest = min(len(scope.bound), 8 + 3 * isqrt(self.query.top))
+        least = max(min_support, int(np.partition(scope.bound, -commonest)[-commonest]))
+        scope.read(least // 2 + 1)  # The real one often needs no more than these.
+        return least, min_support
