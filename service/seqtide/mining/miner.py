@@ -53,7 +53,10 @@ class Miner:
                 query.top, query.min_length, query.max_length, starts_with, ends_with, containing,
                 floor, enough, query.pattern_limit, max(left, budget // 4),
             )  # fmt: skip
-            tree, space = plant(len(items), self._room), scratch(len(items), len(histories.every))
+            tree, space = (
+                plant(len(items), self._room, query.pattern_limit),
+                scratch(len(items), len(histories.every)),
+            )
             roots = roots_of(histories, index, floor)
             if horizon.occurrences >= TWO_THREADS and floor == least and not scope.filtered:
                 roots = look_ahead(histories, index, roots, goal, self._room, space.work)

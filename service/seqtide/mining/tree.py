@@ -44,10 +44,10 @@ class Tree(NamedTuple):
     """The latest closed pattern for each value of the fingerprint's low bits."""
 
 
-def plant(items: int, patterns: int) -> Tree:
-    """Room for a search that meets about this many patterns."""
+def plant(items: int, patterns: int, closed: int) -> Tree:
+    """Room for a search that meets about this many patterns, and keeps about so many as closed."""
     room = 3 * items + patterns
-    buckets = np.full(1 << min(patterns, 2**20).bit_length(), NONE, np.int32)
+    buckets = np.full(1 << closed.bit_length(), NONE, np.int32)
     return Tree(np.empty(room, NODE), np.empty(8 * room, np.uint32), buckets)
 
 
