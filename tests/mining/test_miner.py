@@ -1,12 +1,16 @@
 import random
 
+import numpy as np
 import pytest
 
 import oracle
 from oracle import columns, listed, triples
+from seqtide.events import Events
 from seqtide.mining.miner import Miner
+from seqtide.reconcile.opinion import compare
 from seqtide.settings import Query
 from seqtide.ticker.segment import whole, whole_ticks
+from seqtide.units import SECOND
 from shared import cases
 
 
@@ -75,7 +79,20 @@ def wide(rng):
     return events, random_query(rng, items[:5], rng.randint(2, 3)) | {"min_support": rng.randint(2, 3)}
 
 
-@pytest.mark.parametrize(("shape", "runs"), [(small, 600), (around_a_word, 120), (wide, 30)])
+def cloned(rng, events):
+    """Each history is that of several customers."""
+    copies = {customer: rng.choice([1, 1, 2, 3, 5, 8]) for customer, _, _ in events}
+    return [
+        (f"{customer}-{n}", time, items) for customer, time, items in events for n in range(copies[customer])
+    ]
+
+
+def crowds(rng):
+    events, query = (small if rng.random() < 0.9 else around_a_word)(rng)
+    return cloned(rng, events), query
+
+
+@pytest.mark.parametrize(("shape", "runs"), [(small, 600), (around_a_word, 120), (wide, 30), (crowds, 200)])
 def test_equals_brute_force(shape, runs, monkeypatch):
     with_patterns = 0
     for seed in range(runs):
@@ -88,6 +105,19 @@ def test_equals_brute_force(shape, runs, monkeypatch):
         assert listed(tick) == oracle.top_k(events, **query), (seed, query)
         with_patterns += bool(tick.patterns)
     assert with_patterns > runs / 2
+
+
+@pytest.mark.parametrize("query", [{}, {"max_gap": 3}, {"containing": "i20"}])
+def test_a_large_window_in_any_order_agrees_with_apriori_all(query):
+    rng, size = np.random.default_rng(1), 200_000
+    customer, time = rng.integers(0, 40_000, size, np.int32), rng.integers(0, 9, size) * SECOND
+    names = [f"c{n}" for n in range(40_000)], [f"i{n}" for n in range(30)]
+    events = Events(
+        *names, customer, time, np.ones(size, np.int32), (30 * rng.random(size) ** 3).astype(np.int32)
+    )
+    (tick,) = whole_ticks(events, Query(top=40, **query))
+    assert len(tick.patterns) >= 40
+    assert compare(events, tick).agrees
 
 
 def test_the_previous_threshold_changes_no_answer():
@@ -116,6 +146,7 @@ def test_a_cut_answer_is_an_exact_prefix_plus_proven_patterns():
         rng = random.Random(seed)
         items = list("abcdef")
         events = shoppers(rng, [rng.randint(4, 7) for _ in range(rng.randint(2, 4))], items, 2)
+        events = cloned(rng, events) if seed % 3 == 0 else events
         query, top = random_query(rng, items, rng.randint(2, 4)), rng.randint(1, 3)
         tick = mine(events, top=top, max_patterns=top, **query)
         assert len(tick.patterns) <= top

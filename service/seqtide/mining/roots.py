@@ -27,7 +27,7 @@ class Roots(NamedTuple):
     """The items that reach the floor, and those that do so as a later step."""
     basket: int
     history: int
-    """Estimates of the size of an occurrence's basket and history. The first is 1 only if all baskets are."""
+    """Typical sizes: of an occurrence's basket (1 only if all baskets are), and of twice what may follow it."""
     counted: NDArray[np.int64]
     """For each item, the rows of `extensions` that open a step and those that join it: from and to, or NONE."""
     extensions: NDArray[np.uint32]
@@ -127,7 +127,8 @@ def _typical_sizes(histories: Histories, index: Index) -> tuple[int, int]:
     sampled, baskets, later = 1, 0, 0
     for position in range(0, len(index.start) - 1, 1 + len(index.start) // 1024):
         size = int64(index.start[position + 1]) - index.start[position]
-        end = max(position, history_end(histories, position))
+        reach = int64(histories.reach[position]) if len(histories.reach) else history_end(histories, position)
+        end = max(position, reach)
         sampled, baskets = sampled + size, baskets + size * size
         later += size * (int64(index.start[end]) - index.start[position])
     return max(2, baskets // sampled) if len(index.baskets) > transactions else 1, 1 + 2 * later // sampled
