@@ -59,11 +59,12 @@ def main(sections: tuple[str, ...], data: Path | None, prototype: Path | None, t
         elif section == "prototype" and prototype:
             mining.against_prototype(public, prototype)
         elif section == "questions":
-            questions.run(public)
+            questions.run(public | shapes.GENERATED)
         elif section == "scale":
             scale.slide()
             scale.segments()
-            scale.growth()
+            scale.growth(100, (10**6, 10**7, 10**8))
+            scale.growth(1_000, (10**6, 10**7, 10**8))
             scale.memory(public | shapes.GENERATED)
             scale.long_run(public | shapes.GENERATED)
         elif run := {

@@ -18,9 +18,9 @@ from seqtide.ticker.ticker import Ticker
 from seqtide.units import DAY, SECOND
 
 
-def _filled(sizes: list[int], count: int) -> Ticker:
+def _filled(sizes: list[int], count: int, top: int = 100) -> Ticker:
     """A ticker that has been given a window of each size, and has closed all but the last."""
-    ticker = Ticker(Mining(window_length="1d", window_count=count, top=100))
+    ticker = Ticker(Mining(window_length="1d", window_count=count, top=top))
     ticker.mine_from = len(sizes) - 3
     for number, size in enumerate(sizes):
         list(ticker.advance(number * DAY))
@@ -29,9 +29,9 @@ def _filled(sizes: list[int], count: int) -> Ticker:
     return ticker
 
 
-def growth(sizes: tuple[int, ...] = (10**6, 10**7, 10**8)) -> None:
+def growth(top: int, sizes: tuple[int, ...]) -> None:
     table(
-        "Growth: top 100 of Zipf clicks, n = 12",
+        f"Growth: top {top:,} of Zipf clicks, n = 12",
         *(
             "occurrences",
             "tick on one thread, ms",
@@ -43,7 +43,7 @@ def growth(sizes: tuple[int, ...] = (10**6, 10**7, 10**8)) -> None:
     )
     previous = None
     for size in sizes:
-        ticker, times = _filled([size // 12] * 14, 12), []
+        ticker, times = _filled([size // 12] * 14, 12, top), []
         for number in range(14, 22):
             with patch.object(miner, "TWO_THREADS", miner.TWO_THREADS if number % 2 else inf):
                 start = time.perf_counter()

@@ -17,6 +17,7 @@ from seqtide.kafka.topics import KAFKA_MESSAGE_BYTES
 from seqtide.patterns import Pattern
 from seqtide.reconcile import job, selection
 from seqtide.reconcile.evidence import Input
+from seqtide.reconcile.pieces import PieceMaker
 from seqtide.reconcile.report import Report
 from seqtide.reconcile.source import source
 from seqtide.settings import Reconcile
@@ -90,7 +91,9 @@ def test_the_latest_a_named_one_and_a_range(honest):
     assert "no tick that ends at 2020-01-01" in honest.run("reconcile", "--tick", "2020-01-01", code=3).stderr
 
 
-def test_a_range_reads_the_input_once_and_drops_what_it_has_passed(honest):
+def test_a_range_reads_the_input_once_and_drops_what_it_has_passed(honest, monkeypatch):
+    read, make = [], PieceMaker.make
+    monkeypatch.setattr(PieceMaker, "make", lambda *args: read.extend(args[-1]) or make(*args))
     settings, ticks = Reconcile(broker=honest.broker, name=honest.name), honest.ticks()
     ranges = [{o["partition"]: (o["first"], o["next"]) for o in tick["offsets"]} for tick in ticks]
 
@@ -98,11 +101,11 @@ def test_a_range_reads_the_input_once_and_drops_what_it_has_passed(honest):
         async with client.admin(settings) as admin, source(settings, admin) as records:
             stored = Input(settings, records)
             sizes = [len((await stored.evidence(named, None)).events) for named in ranges]
-            assert stored.records_read <= len(honest_input)
+            assert 0 < len(read) <= len(honest_input)
             # Going back must read again what was dropped, and give the same events.
             for named, size in zip(ranges[::-1], sizes[::-1], strict=True):
                 assert len((await stored.evidence(named, None)).events) == size
-            assert stored.records_read > len(honest_input)
+            assert len(read) > len(honest_input)
 
     honest_input = honest.records("transactions")
     asyncio.run(run())

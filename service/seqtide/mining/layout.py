@@ -73,15 +73,13 @@ def _shortened(excerpts: Excerpts, number: NDArray[np.int32]) -> NDArray[np.uint
 def _write(
     excerpts: Excerpts, copies: NDArray[np.int64], number: NDArray[np.int32], sheet: Sheet
 ) -> Histories:
+    """Put each copy after the last, and begin a new word where it might not fit or counts differently."""
     guard, low, end, shifts, start, _, _ = sheet
     position = size = shared = 0
     start[0], guard[0], low[0], previous = 0, ALL, ZERO, 0
     for i, copy in enumerate(copies):
-        excerpt, shift, soon = (
-            np.uint32(copy >> 6),
-            copy & 63,
-            np.uint32(copies[min(i + 8, len(copies) - 1)] >> 6),
-        )
+        excerpt, shift = np.uint32(copy >> 6), copy & 63
+        soon = np.uint32(copies[min(i + 8, len(copies) - 1)] >> 6)
         prefetch(excerpts.entries, int64(excerpts.begin[soon]))
         prefetch(excerpts.entries, int64(excerpts.end[soon]))
         if shift != previous or (position & 63) + excerpts.length[excerpt] >= 64:

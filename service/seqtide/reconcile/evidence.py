@@ -35,7 +35,6 @@ class Input:
         self._letters = Letters(settings, source)
         self._maker = PieceMaker(settings, self._letters)
         self._runs: dict[int, _Run] = {}
-        self.records_read = 0
 
     async def evidence(self, ranges: Ranges, segment: str | None) -> Evidence:
         """One segment's events in `ranges`. Raises UncheckedError if the topic does not hold those offsets."""
@@ -95,7 +94,6 @@ class Input:
         try:
             async for partition, records in self._source.read(self._topic, ranges):
                 pieces[partition].append(self._maker.make(partition, records))
-                self.records_read += len(records)
         except OffsetOutOfRangeError:
             self._require(ranges, await self._source.held(self._topic))
             raise
