@@ -10,6 +10,7 @@ import time
 import urllib.request
 from contextlib import aclosing
 from pathlib import Path
+from statistics import median
 
 import msgspec
 import numpy as np
@@ -80,10 +81,10 @@ def cost(kafka: Broker, count: int = 1_000_000) -> None:
         "CPU µs for each event",
         *("producer batch", "seqtide", "empty Faust agent", "ratio", "Quix Streams decoding", "ratio"),
     )
-    contenders = (
-        lambda source, size: ours(kafka, source, size),
-        lambda source, size: baseline("faust", source, size),
-        lambda source, size: baseline("quix", source, size),
+    contenders = (  # with their numbers of runs: one of Faust's takes a minute
+        (lambda source, size: ours(kafka, source, size), 3),
+        (lambda source, size: baseline("faust", source, size), 1),
+        (lambda source, size: baseline("quix", source, size), 3),
     )
     for batch_size in (1_000, 20):
         sources = {size: service.cluster(kafka) for size in (count, FEW)}
@@ -91,8 +92,10 @@ def cost(kafka: Broker, count: int = 1_000_000) -> None:
             asyncio.run(service.fill(source, messages(size), batch_size))
         # The run on a few events stands for start-up.
         seqtide, faust, quix = (
-            (measure(sources[count], count) - measure(sources[FEW], FEW)) / (count - FEW) * 1e6
-            for measure in contenders
+            median(measure(sources[count], count) - measure(sources[FEW], FEW) for _ in range(runs))
+            / (count - FEW)
+            * 1e6
+            for measure, runs in contenders
         )
         row(batch_size, f"{seqtide:.2f}", faust, faust / seqtide, quix, quix / seqtide)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
-from typing import TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,11 +90,21 @@ def concatenate(batches: list[Events]) -> Events:
     return Events(customer_names, item_names, customer, time, size, item, segment_names, segment)
 
 
-def number(names: Iterable[T], total: int) -> tuple[list[T], Codes]:
-    """The distinct ones among `total` names, and the position of each name among them."""
-    index: dict[T, int] = {}
-    first = np.fromiter(map(index.setdefault, names, count()), np.intp, total)
-    return list(index), (np.cumsum(first == np.arange(total), dtype=np.int32) - 1)[first]
+class Numbering(Generic[T]):
+    """Numbers a column of names that comes in parts."""
+
+    def __init__(self) -> None:
+        self._first_rows: dict[T, int] = {}
+        self._rows, self._parts = count(), [np.empty(0, np.intp)]
+
+    def add(self, names: Iterable[T], total: int) -> Self:
+        self._parts.append(np.fromiter(map(self._first_rows.setdefault, names, self._rows), np.intp, total))
+        return self
+
+    def result(self) -> tuple[list[T], Codes]:
+        """The distinct names, and the position of each row's among them."""
+        first = np.concatenate(self._parts)
+        return list(self._first_rows), (np.cumsum(first == np.arange(len(first)), dtype=np.int32) - 1)[first]
 
 
 def _used(names: list[str], codes: Codes) -> tuple[list[str], Codes]:
@@ -104,6 +114,6 @@ def _used(names: list[str], codes: Codes) -> tuple[list[str], Codes]:
 
 def _merged(columns: list[tuple[list[str], Codes]]) -> tuple[list[str], Codes]:
     names, codes = zip(*columns, strict=True)
-    distinct, merged = number(chain.from_iterable(names), sum(map(len, names)))
+    distinct, merged = Numbering[str]().add(chain.from_iterable(names), sum(map(len, names))).result()
     shift = np.repeat(np.cumsum([0, *map(len, names[:-1])]), list(map(len, codes)))
     return distinct, merged[np.concatenate(codes) + shift]

@@ -117,6 +117,13 @@ def test_a_bad_message_costs_no_neighbour(reason, value):
     assert len(rejected[1]) < 200
 
 
+@pytest.mark.parametrize("time", ["2026-13-01T10:15:00Z", "2026-02-30T10:15:00Z", "2026-03-01T10:15:60Z"])
+def test_an_impossible_time_deep_in_a_large_batch_costs_no_other(time):
+    found = Decoder(Fields()).decode([message()] * 9_000 + [message(time=time)] + [message()] * 2_000)
+    assert [(bad.row, bad.reason) for bad in found.rejections] == [(9_000, Reason.BAD_TIME)]
+    assert found.events.time.tolist() == [NOON] * 11_000
+
+
 def test_an_empty_batch():
     assert decode() == []
 

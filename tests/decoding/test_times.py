@@ -84,3 +84,21 @@ def test_a_column_crosses_a_clock_change_as_its_values_do(zone, day):
     naive = np.array(wall, "datetime64[us]").astype(np.int64)
     assert times.localize(naive).tolist() == [times.read_one(time) for time in wall]
     assert len(set((naive - times.localize(naive)) // MINUTE)) == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_of_damaged_times_reads_as_each_does_alone():
+    times, rng, read = Times(Fields(timezone="Europe/Rome")), random.Random(0), 0
+    whole = ["2026-03-01T10:15:07.123456789Z", "1969-12-31 23:59:59.9999999", "2026-03-01T10:15:07+01:00"]
+    for _ in range(8_000):
+        text = rng.choice(whole)
+        at = rng.randrange(len(text) + 1)
+        text = text[:at] + rng.choice(["", *"0369 .,:-+TZz\n"]) + text[at + rng.choice([0, 1, 20]) :]
+        found, rejections = times.read([text, text])
+        if rejections:
+            with pytest.raises(BadEvent):
+                times.read_one(text)
+        else:
+            assert found.tolist() == [times.read_one(text)] * 2, text
+            read += 1
+    assert read > 500

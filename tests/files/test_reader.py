@@ -13,9 +13,9 @@ import pyarrow as pa
 import pytest
 
 from files.formats import parquet, xlsx
+from seqtide.decoding.columns import CHUNK
 from seqtide.errors import InputError
 from seqtide.files import read
-from seqtide.files.cells import CHUNK
 from seqtide.settings import Fields
 from seqtide.units import moment
 from shared import SHARED, needs_shared

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from files.formats import parquet, xlsx
 from seqtide.cli import seqtide
 from seqtide.decoding import MAX_SEGMENT_LENGTH
+from seqtide.decoding.columns import CHUNK
 from seqtide.errors import InputError
 from seqtide.files import read
-from seqtide.files.cells import CHUNK
 from seqtide.settings import Fields
 from seqtide.units import SECOND
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seqtide.decoding.columns import CHUNK, Columns
 from seqtide.decoding.messages import MessageReader, Parts
-from seqtide.decoding.names import intern
 from seqtide.decoding.rejections import Reason, Rejection, quote
 from seqtide.decoding.times import LATEST, Times
 from seqtide.events import Events
@@ -39,13 +39,17 @@ class Decoder:
         `stamps` are the records' Kafka timestamps in microseconds, negative for none. An event with no
         time takes its record's.
         """
-        parts = self._messages.read(values)
-        time, failures = self._read_times(parts, stamps)
-        events = columns(parts, time)
-        rows = np.arange(len(values))
-        if not (parts.rejections or failures):
+        columns, time = Columns(self._messages.schema.segment is not None), np.empty(len(values), np.int64)
+        rejections: dict[int, Rejection] = {}
+        for first in range(0, len(values), CHUNK):
+            chunk = slice(first, first + CHUNK)
+            columns.add(parts := self._messages.read(values[chunk]))
+            time[chunk], failures = self._read_times(parts, None if stamps is None else stamps[chunk])
+            for row, reason, message in chain(failures, parts.rejections):
+                rejections[first + row] = Rejection(first + row, reason, message)
+        events, rows = columns.events(time), np.arange(len(values))
+        if not rejections:
             return Decoded(events, rows, [])
-        rejections = {rejection.row: rejection for rejection in chain(failures, parts.rejections)}
         rows = np.delete(rows, list(rejections))
         return Decoded(events.take(rows), rows, sorted(rejections.values()))
 
@@ -74,12 +78,3 @@ class Decoder:
                 if values[row] is None
             ),
         ]
-
-
-def columns(parts: Parts, time: NDArray[np.int64]) -> Events:
-    """An event for each entry of `parts`, rejected or not."""
-    size = np.fromiter(map(len, parts.items), np.int32, len(time))
-    customer_names, customer = intern(parts.customers, len(time))
-    item_names, item = intern(chain.from_iterable(parts.items), int(size.sum()))
-    segment_names, segment = ([], None) if parts.segments is None else intern(parts.segments, len(time))
-    return Events(customer_names, item_names, customer, time, size, item, segment_names, segment)

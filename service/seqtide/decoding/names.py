@@ -1,6 +1,5 @@
 """Names of customers, items and segments: 7, 7.0 and "7" are one name, and "007" is another."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from seqtide.decoding.limits import MAX_NAME_LENGTH, MAX_SEGMENT_LENGTH
 from seqtide.decoding.rejections import BadEvent, Reason, quote
-from seqtide.events import number
+from seqtide.events import Numbering
 
 EXACT_FLOAT = 2**53 - 1
 """Past this size a float stands for several whole numbers."""
@@ -41,13 +40,13 @@ def name_of(value: object, role: str, longest: int = MAX_NAME_LENGTH) -> str:
     return name
 
 
-def intern(names: Iterable[Any], total: int) -> tuple[list[str], NDArray[np.int32]]:
-    """The distinct ones among `total` valid names, as text, and the position of each name among them."""
-    index, codes = number(names, total)
+def as_text(names: Numbering[Any]) -> tuple[list[str], NDArray[np.int32]]:
+    """The `result` of a column of valid names, with each as text."""
+    index, codes = names.result()
     kinds = set(map(type, index))
     if kinds <= {str}:
         return index, codes
     if kinds == {int}:
         return list(map(str, index)), codes
-    distinct, merged = intern((name_of(name, "name") for name in index), len(index))
+    distinct, merged = Numbering[str]().add((name_of(name, "name") for name in index), len(index)).result()
     return distinct, merged[codes]

@@ -37,6 +37,9 @@ _EDGES = sorted([0, *_SIZES, *(edge for span in PACKED.values() for edge in (spa
 _NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 _is_number = re.compile(NUMBER).fullmatch
 _is_iso = re.compile(r"\d{4}-\d\d-\d\d(?:[Tt ]|$)|\d{8}T").match
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_is_plain = re.compile(rb"0000-00-00[T ]00:00(?::00(?:\.0{1,9})?)?(Z?)\n").fullmatch
+"""The shapes of the times that numpy reads as Python does."""
 
 
 class Times:
@@ -134,16 +137,26 @@ class Times:
             times = self._iso_times(values) if type(values[0]) is str else _epoch_times(values)
         except (ValueError, TypeError, LookupError, OverflowError):
             return None
-        return times if times is not None and times.min() >= EARLIEST and times.max() <= LATEST else None
+        return times if times is not None and _in_range(times) else None
 
     def _iso_times(self, texts: Sequence[str]) -> NDArray[np.int64] | None:
-        if set(map(itemgetter(7), texts)) != {"-"} or not set(map(itemgetter(10), texts)) <= {"T", " "}:
+        lines = "\n".join(texts).encode() + b"\n"
+        shapes, width = lines.translate(_DIGITS_AS_ZERO), len(texts[0]) + 1
+        if shapes == shapes[:width] * len(texts) and (shape := _is_plain(shapes[:width])):
+            # From a list, since numpy crashes on an impossible date when it casts a large array of text.
+            zoned, bare = bool(shape[1]), list(map(str.removesuffix, texts, repeat("Z")))
+            time = np.array(bare, "M8[us]").view(np.int64)
+        elif set(map(itemgetter(7), texts)) == {"-"} and set(map(itemgetter(10), texts)) <= {"T", " "}:
+            times = list(map(datetime.fromisoformat, map(str.upper, texts) if b"z" in lines else texts))
+            zoned = bool(times[0].tzinfo)
+            time = _microseconds(list(map(sub, times, repeat(EPOCH if zoned else _NAIVE_EPOCH))))
+        else:
             return None
-        times = list(map(datetime.fromisoformat, texts))
-        if times[0].tzinfo:
-            return _microseconds(list(map(sub, times, repeat(EPOCH))))
-        wall = _microseconds(list(map(sub, times, repeat(_NAIVE_EPOCH))))
-        return self.localize(wall) if wall.min() >= EARLIEST and wall.max() <= LATEST else None
+        return time if zoned else self.localize(time) if _in_range(time) else None
+
+
+def _in_range(times: NDArray[np.int64]) -> bool:
+    return bool(times.min() >= EARLIEST and times.max() <= LATEST)
 
 
 def _epoch_times(values: Sequence[Any]) -> NDArray[np.int64] | None:

@@ -13,8 +13,6 @@ from seqtide.decoding.names import name_of
 from seqtide.decoding.rejections import BadEvent
 from seqtide.errors import InputError
 
-CHUNK = 20_000
-"""How many rows are Python objects at one time."""
 NULL_MARKS = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", r"\N"]
 """What programs write for a missing number or time."""
 _PART_VALUES = 20_000
@@ -29,8 +27,8 @@ class BadRow(Exception):
         self.row = row
 
 
-def chunks(values: Iterator[Any]) -> Iterator[list[Any]]:
-    return iter(lambda: list(islice(values, CHUNK)), [])
+def chunks(values: Iterator[Any], size: int) -> Iterator[list[Any]]:
+    return iter(lambda: list(islice(values, size)), [])
 
 
 def first_row(mask: pl.Series) -> int:

@@ -16,13 +16,12 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from seqtide.decoding.decoder import columns
+from seqtide.decoding.columns import CHUNK, Columns
 from seqtide.decoding.messages import MessageReader, Parts
 from seqtide.decoding.rejections import BadEvent, Reason
 from seqtide.decoding.schema import Schema
 from seqtide.errors import InputError
-from seqtide.events import Events, concatenate
-from seqtide.files.cells import CHUNK, chunks
+from seqtide.files.cells import chunks
 from seqtide.files.rows import Places, Rows
 from seqtide.files.tables import has_columns, missing_columns
 from seqtide.files.timecolumn import is_timeless
@@ -46,14 +45,14 @@ def read_json(data: bytes, fields: Fields) -> Rows:
 
     def read_parts() -> Iterator[Parts]:
         nonlocal first
-        for number, chunk in enumerate(chunks(messages)):
+        for number, chunk in enumerate(chunks(messages, CHUNK)):
             parts = reader.read(chunk)
             empty = {rejection.row for rejection in parts.rejections if not chunk[rejection.row].strip()}
             blank.extend(number * CHUNK + row for row in empty)
             first = first if number else next(filter(bytes.strip, chunk), first)
             yield parts._replace(rejections=[bad for bad in parts.rejections if bad.row not in empty])
 
-    rows = _assemble(read_parts(), places)
+    rows = _assemble(read_parts(), places, reader.schema)
     if len(rows.time) and _nothing_found(rows):
         _check_fields(msgspec.json.decode(first), reader.schema)
     return replace(rows, blank=np.isin(np.arange(len(rows.time)), blank))
@@ -63,7 +62,9 @@ def read_objects(events: Iterable[object], schema: Schema) -> Rows:
     """Rows from mappings, and from tuples in the order of `schema.roles`."""
     rest = (_document(event, schema) for event in events)
     first = list(islice(rest, 1))
-    rows = _assemble((_parts(chunk, schema) for chunk in chunks(chain(first, rest))), Places("event"))
+    rows = _assemble(
+        (_parts(chunk, schema) for chunk in chunks(chain(first, rest), CHUNK)), Places("event"), schema
+    )
     if first and _nothing_found(rows):
         _check_fields(first[0], schema)
     return rows
@@ -109,17 +110,20 @@ def _misfit(length: int, schema: Schema) -> str:
     return f"a tuple of {length} is not an event, which is ({', '.join(schema.roles)}){unless}"
 
 
-def _assemble(batches: Iterable[Parts], places: Places) -> Rows:
+def _assemble(batches: Iterable[Parts], places: Places, schema: Schema) -> Rows:
     times: list[pl.Series] = []
-    events: list[Events] = []
+    columns = Columns(schema.segment is not None)
     for number, parts in enumerate(batches):
         for row, reason, message in parts.rejections:
             if reason != Reason.MISSING_FIELD:
                 raise places.error(number * CHUNK + row, f"{message}; correct or remove it")
         plain = set(map(type, parts.times)) <= {str, type(None)}
         times.append(pl.Series(parts.times if plain else map(_time_text, parts.times), dtype=pl.String))
-        events.append(columns(parts, np.zeros(len(parts.times), np.int64)))
-    return Rows(concatenate(events), pl.concat(times), places) if events else Rows.empty()
+        columns.add(parts)
+    if not times:
+        return Rows.empty()
+    time = pl.concat(times, rechunk=True)
+    return Rows(columns.events(np.zeros(len(time), np.int64)), time, places)
 
 
 def _time_text(time: object) -> str:

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from seqtide.decoding.columns import CHUNK
 from seqtide.decoding.rejections import quote
 from seqtide.decoding.times import EARLIEST, LATEST, NUMBER, Times
-from seqtide.files.cells import CHUNK, NULL_MARKS, BadRow, encode, first_row
+from seqtide.files.cells import NULL_MARKS, BadRow, encode, first_row
 from seqtide.files.spellings import as_iso
 
 _SPREADSHEET_DAYS = 36_526, 54_789  # 2000 to 2050
