@@ -310,3 +310,10 @@ def test_a_long_column_keeps_each_row_with_its_name(kind):
     events = read(pl.DataFrame({"customer": ids.cast(kind), "time": T1, "item": 1}), Fields(), [].append)
     assert len(events.customer_names) == ids.drop_nulls().n_unique()
     assert (np.array(events.customer_names, int)[events.customer] == ids.drop_nulls().to_numpy()).all()
+
+
+@pytest.mark.parametrize("other", ["Café", "cafe\u0301", "café.", " café", "\uff43afé"])
+def test_items_that_may_be_one_stay_apart_with_a_notice(other):
+    notices = []
+    assert len(set(triples([("ann", 1, "café"), ("ann", 1, other), ("ann", 1, "cafe")], notices))) == 3
+    assert [notice.partition(";")[0] for notice in notices] == [f"'café' and {other!r} count as two items"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice, repeat
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -92,6 +93,13 @@ def read_names(
     except BadEvent as bad:
         raise BadRow(int(np.argmax(codes == len(names))), bad) from None
     return names, codes
+
+
+def lookalikes(names: list[str]) -> list[tuple[str, str]]:
+    """Each name that differs from an earlier one only in case, Unicode form, or spaces and stops at its ends."""
+    seen: dict[str, str] = {}
+    firsts = (seen.setdefault(normalize("NFKC", name).casefold().strip(" ."), name) for name in names)
+    return [(first, name) for first, name in zip(firsts, names, strict=True) if first != name]
 
 
 def _whole_numbers(texts: pl.Series) -> pl.Series | None:

@@ -12,11 +12,13 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from seqtide.decoding.rejections import quote
 from seqtide.decoding.schema import Schema
 from seqtide.decoding.times import Times
 from seqtide.errors import InputError
 from seqtide.events import Events, concatenate
 from seqtide.files import delimited, documents, frames, spmf, workbooks
+from seqtide.files.cells import lookalikes
 from seqtide.files.rows import Rows, usable_events
 from seqtide.settings import Fields
 
@@ -33,6 +35,7 @@ def read(source: Source, fields: Fields, report: Callable[[str], None]) -> Event
     """The events of `source`, in its order, each with at least one item.
 
     Rows with no customer, time, item or segment are skipped, and `report` gets a line that counts them.
+    It also hears of items that may be one, spelled in several ways.
     Raises InputError for any other bad row, and for a source with no usable row.
     """
     schema, times = Schema(fields), Times(fields)
@@ -48,9 +51,16 @@ def read(source: Source, fields: Fields, report: Callable[[str], None]) -> Event
             raise InputError(f"{name}: {error}") from None
     if not any(parts):
         raise InputError(f"no usable row in {notices[0]}")
+    events = concatenate(list(filter(None, parts)))
+    if pairs := lookalikes(events.item_names):
+        others = f", as do {len(pairs) - 1:,} more such pairs" * (len(pairs) > 1)
+        notices.append(
+            f"{quote(pairs[0][0])} and {quote(pairs[0][1])} count as two items{others}; "
+            "they differ only in case, Unicode form, spaces or a full stop, so spell them alike if they are one"
+        )
     for notice in notices:
         report(notice)
-    return concatenate(list(filter(None, parts)))
+    return events
 
 
 def _inputs(source: Any, schema: Schema, fields: Fields) -> Iterator[tuple[str, Callable[[], list[Rows]]]]:
