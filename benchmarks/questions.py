@@ -1,50 +1,18 @@
 """What a gap limit, a rare item in a filter, and the measures add to a steady tick."""
 
-import time
-from collections import Counter
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any
-from unittest.mock import patch
-
 import numpy as np
 from common import row, table
+from stopwatch import least, next_tick
 
 from mining import TOPS, Sets, before_last_tick
 from seqtide.events import Events
-from seqtide.mining import answer, miner
-from seqtide.ticker.measures import Trend
 
 FILTERS = ("starts_with", "ends_with", "containing")
-PARTS = {
-    "search": [(miner, "roots_of"), (miner, "search")],
-    "measures": [(Trend, "measure"), (answer, "_last_steps")],
-}
 
 
 def parts(events: Events, **query: object) -> dict[str, float]:
-    """The least CPU seconds of a steady `tick` and of its PARTS, and its number of `patterns`."""
-    spent, runs = Counter[str](), []
-
-    def timed(part: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*arguments: Any, **options: Any) -> Any:
-            start = time.process_time()
-            result = function(*arguments, **options)
-            spent[part] += time.process_time() - start
-            return result
-
-        return run
-
-    with ExitStack() as stack:
-        for part, places in PARTS.items():
-            for owner, name in places:
-                stack.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
-        for _ in range(5):
-            ticker = before_last_tick(events, 12, **query)
-            spent.clear()
-            spent["patterns"] = len(timed("tick", next)(ticker.advance(ticker.start(14))).patterns)
-            runs.append(spent.copy())
-    return {name: min(run[name] for run in runs) for name in ("tick", "patterns", *PARTS)}
+    tickers = (before_last_tick(events, 12, **query) for _ in range(5))
+    return least([next_tick(ticker.advance(ticker.start(14))) for ticker in tickers])
 
 
 def run(sets: Sets) -> None:

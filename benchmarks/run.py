@@ -63,8 +63,8 @@ def main(sections: tuple[str, ...], data: Path | None, prototype: Path | None, t
         elif section == "scale":
             scale.slide()
             scale.segments()
-            scale.growth(100, (10**6, 10**7, 10**8))
-            scale.growth(1_000, (10**6, 10**7, 10**8))
+            scale.growth(100)
+            scale.growth(1_000)
             scale.memory(public | shapes.GENERATED)
             scale.long_run(public | shapes.GENERATED)
         elif run := {

@@ -10,6 +10,7 @@ from unittest.mock import patch
 import numpy as np
 from common import row, table
 from shapes import SPAN, clicks, window
+from stopwatch import least, next_tick
 
 from mining import Sets, before_last_tick
 from seqtide.mining import miner
@@ -29,38 +30,31 @@ def _filled(sizes: list[int], count: int, top: int = 100) -> Ticker:
     return ticker
 
 
-def growth(top: int, sizes: tuple[int, ...]) -> None:
+def growth(top: int, sizes: tuple[int, ...] = (10**6, 10**7, 10**8)) -> None:
+    """Ticks on one thread and on two take turns."""
+    parts, previous = ("slide", "histories", "layout", "search"), None
     table(
-        f"Growth: top {top:,} of Zipf clicks, n = 12",
-        *(
-            "occurrences",
-            "tick on one thread, ms",
-            "growth",
-            "on two",
-            "bytes each, between ticks",
-            "during one",
-        ),
+        f"Growth: top {top:,} of Zipf clicks, n = 12, in ms",
+        *("occurrences", "tick", "growth", *parts, "wall on two threads", "bytes each", "during a tick"),
     )
-    previous = None
     for size in sizes:
-        ticker, times = _filled([size // 12] * 14, 12, top), []
-        for number in range(14, 22):
+        ticker, runs = _filled([size // 12] * 14, 12, top), []
+        for number in range(14, 24):
             with patch.object(miner, "TWO_THREADS", miner.TWO_THREADS if number % 2 else inf):
-                start = time.perf_counter()
-                next(ticks := ticker.advance(number * DAY))
-                times.append(time.perf_counter() - start)
+                runs.append(next_tick(ticks := ticker.advance(number * DAY)))
             list(ticks)
             ticker.add(window(size // 12, number))
             ticker.settle()
-        alone, shared = min(times[0::2]), min(times[1::2])
+        alone, shared = least(runs[0::2]), least(runs[1::2])
         row(
             size,
-            1e3 * alone,
-            alone / previous if previous else "",
-            1e3 * shared,
-            *_bytes_each(ticker, 22 * DAY),
+            1e3 * alone["tick"],
+            alone["tick"] / previous if previous else "",
+            *(1e3 * alone[part] for part in parts),
+            1e3 * shared["wall"],
+            *_bytes_each(ticker, 24 * DAY),
         )
-        previous = alone
+        previous = alone["tick"]
 
 
 def memory(sets: Sets) -> None:
@@ -108,8 +102,8 @@ def long_run(sets: Sets) -> None:
                 afresh += ledger.kept is not kept
                 list(ticks)
             runs.append(times)
-        least = 1e3 * np.min(runs, axis=0)
-        row(name, np.median(least), least.mean(), least.max(), afresh)
+        best = 1e3 * np.min(runs, axis=0)
+        row(name, np.median(best), best.mean(), best.max(), afresh)
 
 
 def slide() -> None:

@@ -139,7 +139,7 @@ def _write_excerpt(
 
 def _index(start: NDArray[np.uint32], baskets: NDArray[np.uint32], tc: NDArray[np.int32]) -> Index:
     total = len(start) >> 6
-    sparse = tc < total / (FULL * 2 if len(tc) * total <= _SMALL_WORDS else FULL // 2)
+    sparse = tc < total / (FULL if len(tc) * total <= _SMALL_WORDS else FULL // 2)
     room = np.where(sparse, tc.astype(np.int64), total)
     first = np.repeat(np.cumsum(room) - room, 2)
     # Made by numpy, which asks the system for large pages.
