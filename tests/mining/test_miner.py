@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -188,6 +189,12 @@ def test_a_wide_sparse_window_is_exact():
     tick = mine(events)
     assert tick.complete
     assert listed(tick) == [{"steps": [["i0"], ["z"]], "support": 2}]
+    (segment,) = whole(columns(events), Query())
+    tracemalloc.start()
+    segment.miner.mine(segment.horizon)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 950 * 100_000
 
 
 def test_an_empty_answer_says_why():

@@ -4,6 +4,8 @@ Many candidates against few positions are counted by reading the baskets there; 
 positions by ANDing bitmaps. Neither needs memory beyond one counter an item.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,13 @@ from seqtide.mining.scratch import CALL, PARTS, Scratch
 from seqtide.mining.supporters import long_support, shared_entries, short_support, support
 
 
+class Tails(NamedTuple):
+    """Row `row[x]` holds the `tail_supports` of item x. Items without a full bitmap share row 0, which is no bound."""
+
+    row: NDArray[np.int32]
+    supports: NDArray[np.int32]
+
+
 @leaf
 def count(
     histories: Histories,
@@ -22,15 +31,14 @@ def count(
     space: Scratch,
     at: Positions,
     candidates: NDArray[np.uint32],
-    tails: NDArray[np.int32],
+    tails: Tails,
     floor: int,
     reading: int,
 ) -> int:
     """Find the items that `floor` or more customers have in `at`; only `candidates` can be among them.
 
     They go to `space.items`, rising, with their `space.supports`. Returns how many there are.
-    `reading` is the expected work of reading the baskets at those positions, and row x of `tails` holds
-    the `tail_supports` of item x if its bitmap is full.
+    `reading` is the expected work of reading the baskets at those positions.
     """
     total, size, split = len(space.row), len(at.masks), shared_entries(histories, at)
     # A candidate is given up as soon as the customers still to come could not lift it to the floor.
@@ -72,7 +80,7 @@ def count(
             elif len(masks) == total:
                 both += long_support(histories, at, masks, split)
             space.items[found], space.supports[found] = item, both
-            found += both + min(rest[part + 1], tails[item, theirs]) >= floor
+            found += both + min(rest[part + 1], tails.supports[tails.row[item], theirs]) >= floor
     for i in range(size if spread else 0):
         row[at.words[i]] = ZERO
     return found

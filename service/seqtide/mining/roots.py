@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import int64, popcount
-from seqtide.mining.counting import count, tail_supports
+from seqtide.mining.counting import Tails, count, tail_supports
 from seqtide.mining.growth import Goal
 from seqtide.mining.inferences import follow
 from seqtide.mining.positions import Histories, Index, Positions, history_end, ts
@@ -20,15 +20,15 @@ from seqtide.mining.tree import NONE
 class Roots(NamedTuple):
     supports: NDArray[np.int64]
     """Of each item."""
-    tails: NDArray[np.int32]
-    """For each item, the `tail_supports` of its positions after a first step, and of all its positions."""
+    tails: tuple[Tails, Tails]
+    """Within the positions after a first step, and within all."""
     frequent: NDArray[np.uint32]
     followers: NDArray[np.uint32]
     """The items that reach the floor, and those that do so as a later step."""
     basket: int
     history: int
     """Typical sizes: of an occurrence's basket (1 only if all baskets are), and of twice what may follow it."""
-    counted: NDArray[np.int64]
+    counted: NDArray[np.int32]
     """For each item, the rows of `extensions` that open a step and those that join it: from and to, or NONE."""
     extensions: NDArray[np.uint32]
     """An item and its support."""
@@ -39,21 +39,29 @@ def roots_of(histories: Histories, index: Index, floor: int) -> Roots:
     anywhere, items = ~histories.guard, len(index.first) // 2
     later, supports = follow(histories, Positions(histories.every, anywhere)).masks, np.empty(items, np.int64)
     frequent, followers, f, g = np.empty(items, np.uint32), np.empty(items, np.uint32), 0, 0
-    tails = np.empty((2, items, PARTS + 3), np.int32)
+    row, full = np.zeros(items, np.int32), 0
+    for item in range(items):
+        if index.first[2 * item + 1] - index.first[2 * item] == len(anywhere):
+            row[item] = full = full + 1
+    tails = np.full((2, full + 1, PARTS + 3), np.iinfo(np.int32).max, np.int32)
     for item in range(items):
         holding = ts(histories, index, item)
-        for joins, row in enumerate((later, anywhere)):
-            if len(holding.masks) == len(row):
-                tail_supports(histories, holding, row, tails[joins, item])
-            else:
-                tails[joins, item] = support(histories, holding, row)
-        supports[item] = tails[1, item, 0]
+        if row[item]:
+            tail_supports(histories, holding, later, tails[0, row[item]])
+            tail_supports(histories, holding, anywhere, tails[1, row[item]])
+            following, supports[item] = int64(tails[0, row[item], 0]), tails[1, row[item], 0]
+        else:
+            following, supports[item] = (
+                support(histories, holding, later),
+                support(histories, holding, anywhere),
+            )
         frequent[f] = followers[g] = item
         f += supports[item] >= floor
-        g += tails[0, item, 0] >= floor
+        g += following >= floor
     basket, history = _typical_sizes(histories, index)
-    counted, none = np.full((items, 2, 2), NONE), np.empty((0, 2), np.uint32)
-    return Roots(supports, tails, frequent[:f], followers[:g], basket, history, counted, none)
+    counted, none = np.empty((0, 2, 2), np.int32), np.empty((0, 2), np.uint32)
+    both = Tails(row, tails[0]), Tails(row, tails[1])
+    return Roots(supports, both, frequent[:f], followers[:g], basket, history, counted, none)
 
 
 @leaf
@@ -66,7 +74,8 @@ def look_ahead(
     histories: Histories, index: Index, roots: Roots, goal: Goal, room: int, work: NDArray[np.int64]
 ) -> Roots:
     """`roots` with up to `room` extensions counted, within a quarter of the budget. Adds to `work`."""
-    roots = roots._replace(extensions=np.empty((room, 2), np.uint32))
+    counted = np.full((len(roots.supports), 2, 2), NONE, np.int32)
+    roots = roots._replace(counted=counted, extensions=np.empty((room, 2), np.uint32))
     order = roots.frequent[np.argsort(-roots.supports[roots.frequent])]
 
     def half(which: int) -> int:
