@@ -129,7 +129,8 @@ def test_the_previous_threshold_changes_no_answer():
         for threshold in (None, 1, 3, 10, 10**6):
             miner = Miner(Query(top=4, **query))
             miner.threshold = threshold
-            answers.append(miner.mine(segment.horizon)[:2])
+            found = miner.mine(segment.horizon)
+            answers.append(found._replace(supports=found.supports.tolist()))
         assert answers == answers[:1] * 5
 
 
