@@ -11,7 +11,7 @@ from seqtide.decoding.names import as_text
 from seqtide.events import Events, Numbering
 
 CHUNK = 4_096
-"""How many messages are Python values at one time. More would outgrow the processor's cache."""
+"""How many messages or rows are Python values at one time. More would outgrow the processor's cache."""
 
 
 class Columns:

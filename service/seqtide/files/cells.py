@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from seqtide.decoding.columns import CHUNK
 from seqtide.decoding.limits import MAX_NAME_LENGTH
 from seqtide.decoding.names import name_of
 from seqtide.decoding.rejections import BadEvent
@@ -28,8 +29,8 @@ class BadRow(Exception):
         self.row = row
 
 
-def chunks(values: Iterator[Any], size: int) -> Iterator[list[Any]]:
-    return iter(lambda: list(islice(values, size)), [])
+def chunks(values: Iterator[Any]) -> Iterator[list[Any]]:
+    return iter(lambda: list(islice(values, CHUNK)), [])
 
 
 def first_row(mask: pl.Series) -> int:

@@ -45,7 +45,7 @@ def read_json(data: bytes, fields: Fields) -> Rows:
 
     def read_parts() -> Iterator[Parts]:
         nonlocal first
-        for number, chunk in enumerate(chunks(messages, CHUNK)):
+        for number, chunk in enumerate(chunks(messages)):
             parts = reader.read(chunk)
             empty = {rejection.row for rejection in parts.rejections if not chunk[rejection.row].strip()}
             blank.extend(number * CHUNK + row for row in empty)
@@ -62,9 +62,7 @@ def read_objects(events: Iterable[object], schema: Schema) -> Rows:
     """Rows from mappings, and from tuples in the order of `schema.roles`."""
     rest = (_document(event, schema) for event in events)
     first = list(islice(rest, 1))
-    rows = _assemble(
-        (_parts(chunk, schema) for chunk in chunks(chain(first, rest), CHUNK)), Places("event"), schema
-    )
+    rows = _assemble((_parts(chunk, schema) for chunk in chunks(chain(first, rest))), Places("event"), schema)
     if first and _nothing_found(rows):
         _check_fields(first[0], schema)
     return rows

@@ -41,8 +41,6 @@ _PATTERN_COLUMNS: dict[str, Any] = {
 }
 _COLUMNS = _TICK_COLUMNS | _PATTERN_COLUMNS
 _LISTS = ("steps", "funnel")
-_ROWS = 20_000
-"""How many rows are Python objects at one time."""
 
 
 def write_ticks(ticks: Iterable[Tick], path: Path) -> None:
@@ -98,7 +96,7 @@ def _json_lines(ticks: Iterable[Tick]) -> Iterator[bytes]:
 
 
 def _parquet(ticks: Iterable[Tick]) -> Iterator[bytes]:
-    frames = [pl.DataFrame(rows, _COLUMNS) for rows in chunks(_rows(ticks), _ROWS)]
+    frames = [pl.DataFrame(rows, _COLUMNS) for rows in chunks(_rows(ticks))]
     pl.concat([pl.DataFrame(schema=_COLUMNS), *frames]).write_parquet(data := io.BytesIO())
     yield data.getvalue()
 
@@ -106,7 +104,7 @@ def _parquet(ticks: Iterable[Tick]) -> Iterator[bytes]:
 def _csv(ticks: Iterable[Tick]) -> Iterator[bytes]:
     # Without a byte-order mark, Excel does not take the text for UTF-8.
     yield (",".join(_COLUMNS) + "\n").encode("utf-8-sig")
-    for rows in chunks(_rows(ticks), _ROWS):
+    for rows in chunks(_rows(ticks)):
         for row in rows:
             row.update(start=iso(row["start"]), end=iso(row["end"]))
             row.update({name: json.dumps(row[name], ensure_ascii=False) for name in _LISTS if row.get(name)})
