@@ -31,7 +31,7 @@ def kernel(function: F) -> F:
 
 
 def leaf(function: F) -> F:
-    """A kernel that neither makes nor returns an array, and calls only other leaves.
+    """A kernel that makes no array, returns only borrowed ones, and calls only other leaves.
 
     It skips the atomic reference count of every array in its arguments, which can outweigh its work.
     """

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
+from seqtide.mining.bits import borrow
 from seqtide.mining.growth import Goal
 from seqtide.mining.inferences import follow, intersect
-from seqtide.mining.positions import Histories, Index, Positions, ts
+from seqtide.mining.positions import Histories, Index, Positions, keep, ts
 from seqtide.mining.proof import Prover, Steps
+from seqtide.mining.scratch import Scratch, scratch
 from seqtide.mining.search import Outcome
 from seqtide.mining.supporters import support
 from seqtide.mining.tree import NONE, Tree
@@ -64,11 +66,14 @@ def answer(
         used, items = np.unique(flat.items, return_inverse=True)
         histories, index = unfiltered(used)
         flat = flat._replace(items=items)
+    space = scratch(0, len(histories.every))
     if not flat.supports.all():
-        _count_prefixes(histories, index, flat, np.array(sorted(range(len(steps)), key=steps.__getitem__)))
+        _count_prefixes(
+            histories, index, space, flat, np.array(sorted(range(len(steps)), key=steps.__getitem__))
+        )
     last, funnels = flat.first[1:] - 1, _cut(flat.supports.tolist(), flat.first)
     before = flat.supports[last - 1] * (last > flat.first[:-1])
-    supports = np.array([flat.supports[last], before, _last_steps(histories, index, flat)])
+    supports = np.array([flat.supports[last], before, _last_steps(histories, index, space, flat)])
     keys = list(zip((-supports[0]).tolist(), steps, strict=True))
     order = sorted(range(len(keys)), key=keys.__getitem__)[: goal.pattern_limit]
     complete = not outcome.cut and len(order) == len(steps)
@@ -128,7 +133,7 @@ def _flatten(tree: Tree, wanted: NDArray[np.int64]) -> Flat:
 
 
 @kernel
-def _last_steps(histories: Histories, index: Index, flat: Flat) -> NDArray[np.int64]:
+def _last_steps(histories: Histories, index: Index, space: Scratch, flat: Flat) -> NDArray[np.int64]:
     """The support of each pattern's last step on its own."""
     anywhere, alone = ~histories.guard, np.zeros(len(index.first) // 2, np.int64)
     supports = np.empty(len(flat.first) - 1, np.int64)
@@ -137,7 +142,15 @@ def _last_steps(histories: Histories, index: Index, flat: Flat) -> NDArray[np.in
         item, single = flat.items[flat.start[last]], flat.start[last + 1] - flat.start[last] == 1
         known = single and alone[item] > 0
         supports[pattern] = (
-            alone[item] if known else support(histories, _holding(histories, index, flat, last), anywhere)
+            alone[item]
+            if known
+            else support(
+                histories,
+                _holding(
+                    histories, index, space, flat, last, Positions(histories.every, space.ones), len(anywhere)
+                ),
+                anywhere,
+            )
         )
         if single:
             alone[item] = supports[pattern]
@@ -145,11 +158,14 @@ def _last_steps(histories: Histories, index: Index, flat: Flat) -> NDArray[np.in
 
 
 @kernel
-def _count_prefixes(histories: Histories, index: Index, flat: Flat, order: NDArray[np.int64]) -> None:
+def _count_prefixes(
+    histories: Histories, index: Index, space: Scratch, flat: Flat, order: NDArray[np.int64]
+) -> None:
     """Fill in the supports that are not known. Patterns that are neighbours in `order` share their prefixes."""
     anywhere, before, depth = ~histories.guard, 0, 0
+    everywhere = Positions(histories.every, space.ones)
     # Its first `depth` entries are the previous pattern's. numba's `del` on a slice of arrays frees them twice.
-    path = [(Positions(histories.every, anywhere), 0) for _ in range(np.diff(flat.first).max())]
+    path = [(everywhere, 0) for _ in range(np.diff(flat.first).max())]
     for pattern in order:
         first, length = flat.first[pattern], flat.first[pattern + 1] - flat.first[pattern]
         while length and flat.supports[first + length - 1]:
@@ -158,20 +174,29 @@ def _count_prefixes(histories: Histories, index: Index, flat: Flat, order: NDArr
         while same < min(length, depth) and _same_step(flat, before + same, first + same):
             same += 1
         for step in range(same, length):
-            ends = _holding(histories, index, flat, first + step)
-            if step:
-                ends = intersect(follow(histories, path[step - 1][0]), ends, len(anywhere), path[step - 1][1])
-            path[step] = ends, support(histories, ends, anywhere)
+            earlier, supporters = path[step - 1] if step else (everywhere, len(anywhere))
+            where = follow(histories, earlier, space.following) if step else everywhere
+            ends = _holding(histories, index, space, flat, first + step, where, supporters)
+            path[step] = keep(histories, ends), support(histories, ends, anywhere)
         for step in range(length):
             flat.supports[first + step] = path[step][1]
         before, depth = first, length
 
 
-@kernel
-def _holding(histories: Histories, index: Index, flat: Flat, step: int) -> Positions:
-    holding = ts(histories, index, flat.items[flat.start[step]])
-    for item in flat.items[flat.start[step] + 1 : flat.start[step + 1]]:
-        holding = intersect(holding, ts(histories, index, item), len(histories.every), len(histories.every))
+@leaf
+def _holding(
+    histories: Histories,
+    index: Index,
+    space: Scratch,
+    flat: Flat,
+    step: int,
+    where: Positions,
+    supporters: int,
+) -> Positions:
+    holding, (out, other) = borrow(where), space.ends
+    for item in flat.items[flat.start[step] : flat.start[step + 1]]:
+        holding = intersect(histories, holding, ts(histories, index, item), supporters, out)
+        out, other = other, out
     return holding
 
 

@@ -56,7 +56,7 @@ def _borrow(_: Any, arrays: Any) -> Any:
 
 
 borrow = intrinsic(_borrow)
-"""A kernel's argument, whose arrays the caller keeps alive, without their atomic reference counts."""
+"""The same arrays without their atomic reference counts. Their owner must stay alive while they are in use."""
 popcount = intrinsic(_popcount)
 trailing_zeros = intrinsic(_trailing_zeros)
 leading_zeros = intrinsic(_leading_zeros)

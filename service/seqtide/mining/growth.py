@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel, leaf
+from seqtide.kernels import leaf
 from seqtide.mining.baskets import common
-from seqtide.mining.bits import int64
+from seqtide.mining.bits import borrow, int64
 from seqtide.mining.inferences import follow, intersect
 from seqtide.mining.positions import Histories, Index, Positions, rank, ts
 from seqtide.mining.scratch import Scratch
@@ -50,26 +50,32 @@ def admits(goal: Goal, node: Any) -> bool:
     return bool(node.length >= goal.min_length and node.contains and node.ends)
 
 
-@kernel
-def ends_of(
-    histories: Histories, index: Index, tree: Tree, space: Scratch, kept: list[Positions], at: int
-) -> Positions:
-    """Where the pattern's last step can be. What was not kept is derived again from an ancestor."""
-    path = [at]
+@leaf
+def origin(tree: Tree, at: int) -> int:
+    """The nearest of a pattern and its ancestors that is a root or has a source. Marks the way back down."""
+    tree.nodes[at].below = NONE
     while tree.nodes[at].source == NONE and tree.nodes[at].parent != NONE:
+        tree.nodes[tree.nodes[at].parent].below = at
         at = int64(tree.nodes[at].parent)
-        path.append(at)
-    ends = kept[max(0, tree.nodes[at].source)]
-    while path:
-        node = tree.nodes[path.pop()]
-        holding = ts(histories, index, int64(node.item))
+    return at
+
+
+@leaf
+def ends_of(
+    histories: Histories, index: Index, tree: Tree, space: Scratch, at: int, source: Positions
+) -> Positions:
+    """Where the last step can be of the pattern whose `origin` is `at`, given that one's source."""
+    ends, (out, other) = borrow(source), space.ends
+    while at != NONE:
+        node = tree.nodes[at]
+        holding, at = ts(histories, index, int64(node.item)), int64(node.below)
         if node.parent == NONE:
             ends = holding
             continue
         if node.source == NONE and node.prefix == node.parent:
-            ends = follow(histories, ends)
+            ends = follow(histories, ends, space.following)
         space.work[0] += 200 + 2 * min(len(ends.masks), len(holding.masks))
-        ends = intersect(ends, holding, len(histories.every), int64(node.support))
+        ends, out, other = intersect(histories, ends, holding, int64(node.support), out), other, out
     return ends
 
 

@@ -1,29 +1,33 @@
-"""Tsai's inferences, as operations on positions."""
+"""Tsai's inferences, as operations on positions.
+
+Each writes into `out`, which has room for every word and holds the masks of no argument. The result is borrowed from
+`out` and the arguments: `keep` it before they are reused.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel, leaf
-from seqtide.mining.bits import ALL, ONE, ZERO, int64, leading_zeros, popcount, trailing_zeros
+from seqtide.kernels import leaf
+from seqtide.mining.bits import ALL, ONE, ZERO, borrow, int64, leading_zeros, trailing_zeros
 from seqtide.mining.positions import FULL, Histories, Positions, hits, rank
 
 PLANES = np.array([sum(1 << bit for bit in range(64) if bit >> j & 1) for j in range(6)], np.uint64)
 """The bits whose number has bit j."""
 
 
-@kernel
-def intersect(a: Positions, b: Positions, total: int, support: int) -> Positions:
-    """Inference 1: the positions in both sets, of `total` words. They belong to about `support` customers."""
+@leaf
+def intersect(histories: Histories, a: Positions, b: Positions, support: int, out: Positions) -> Positions:
+    """Inference 1: the positions in both sets. They belong to about `support` customers."""
     if len(a.masks) > len(b.masks):
         a, b = b, a
-    size = len(a.masks)
+    size, total = len(a.masks), len(histories.every)
     if size == total and support * FULL < total:
-        return _sparse(a.words, a.masks, b.masks)
-    masks = np.empty(size, np.uint64)
+        return _sparse(a.words, a.masks, b.masks, out)
+    masks = out.masks[:size]
     if size == total:
         for i in range(size):
             masks[i] = a.masks[i] & b.masks[i]
-        return Positions(a.words, masks)
+        return borrow(Positions(histories.every, masks))
     if len(b.masks) == total:
         for i in range(size):
             masks[i] = a.masks[i] & b.masks[a.words[i]]
@@ -34,18 +38,23 @@ def intersect(a: Positions, b: Positions, total: int, support: int) -> Positions
                 j += stride
             j = rank(b.words, int64(a.words[i]), j, min(j + stride, last))
             masks[i] = a.masks[i] & b.masks[j] if b.words[j] == a.words[i] else ZERO
-    return _sparse(a.words, masks, masks)
+    return _sparse(a.words, masks, masks, out)
 
 
-@kernel
-def follow(histories: Histories, ends: Positions) -> Positions:
+@leaf
+def follow(histories: Histories, ends: Positions, out: Positions) -> Positions:
     """Inferences 2 and 3: the positions that may hold the next step, given where the last one can be."""
-    masks = np.empty_like(ends.masks)
+    masks = out.masks[
+        len(out.masks) - len(ends.masks) :
+    ]  # At the end, so that `_carry` never overtakes them.
     guard, low, back = histories.guard, histories.low, histories.back
     full = len(masks) == len(histories.every)
-    if len(histories.reach):
+    if len(histories.reach) and full:
         for i in range(len(masks)):
-            masks[i] = _within_gap(ends.masks[i], back, i if full else int64(ends.words[i]))
+            masks[i] = _within_gap(ends.masks[i], back, i)
+    elif len(histories.reach):
+        for i in range(len(masks)):
+            masks[i] = _within_gap(ends.masks[i], back, int64(ends.words[i]))
     elif full:
         for i in range(len(masks)):
             masks[i] = _after_first(ends.masks[i], guard[i], low[i])
@@ -53,8 +62,8 @@ def follow(histories: Histories, ends: Positions) -> Positions:
         for i in range(len(masks)):
             masks[i] = _after_first(ends.masks[i], guard[ends.words[i]], low[ends.words[i]])
     if len(masks) and ends.words[-1] >= histories.shared:
-        return _carry(histories, ends, masks)
-    return Positions(ends.words, masks)
+        return _carry(histories, ends, masks, out)
+    return borrow(Positions(ends.words, masks))
 
 
 @leaf
@@ -75,15 +84,13 @@ def _within_gap(mask: np.uint64, back: NDArray[np.uint64], word: int) -> np.uint
     return near & ~((mask - ONE) ^ mask)
 
 
-@kernel
-def _carry(histories: Histories, ends: Positions, masks: NDArray[np.uint64]) -> Positions:
+@leaf
+def _carry(histories: Histories, ends: Positions, masks: NDArray[np.uint64], out: Positions) -> Positions:
     """Add to `masks` what matches in long histories reach in later words."""
     split, total = rank(ends.words, histories.shared, int64(0), len(masks)), len(histories.every)
     full = len(masks) == total
-    words = ends.words if full else np.empty(split + total - histories.shared, np.uint32)
-    out = masks if full else np.empty(len(words), np.uint64)
     for i in range(0 if full else split):
-        words[i], out[i] = ends.words[i], masks[i]
+        out.words[i], out.masks[i] = ends.words[i], masks[i]
     count, until = split, 0
     for i in range(split, len(masks)):
         word, mask = int64(ends.words[i]), masks[i]
@@ -91,7 +98,7 @@ def _carry(histories: Histories, ends: Positions, masks: NDArray[np.uint64]) -> 
         while True:
             covered = max(until - 64 * word, 0)
             mask |= ALL if covered >= 64 else (ONE << np.uint64(covered)) - ONE
-            words[count], out[count] = word, mask
+            out.words[count], out.masks[count] = word, mask
             count += 1
             if word == ends.words[i] and ends.masks[i]:
                 last = 64 * word + 63 - leading_zeros(ends.masks[i])
@@ -99,21 +106,21 @@ def _carry(histories: Histories, ends: Positions, masks: NDArray[np.uint64]) -> 
             word, mask = word + 1, ZERO
             if word == following or 64 * word >= until:
                 break
-    return Positions(words, out) if full else _sparse(words, out[:count], out[:count])
+    if full:
+        return borrow(Positions(histories.every, masks))
+    return _sparse(out.words, out.masks[:count], out.masks[:count], out)
 
 
-@kernel
-def _sparse(words: NDArray[np.uint32], a: NDArray[np.uint64], b: NDArray[np.uint64]) -> Positions:
-    """`a & b` without its empty words."""
-    blocks, count = np.empty((len(a) + 63) >> 6, np.uint64), 0
-    for block in range(len(blocks)):
-        blocks[block] = hits(a, b, block)
-        count += popcount(blocks[block])
-    kept, masks, at = np.empty(count, np.uint32), np.empty(count, np.uint64), ZERO
-    for block in range(len(blocks)):
-        found = blocks[block]
+@leaf
+def _sparse(
+    words: NDArray[np.uint32], a: NDArray[np.uint64], b: NDArray[np.uint64], out: Positions
+) -> Positions:
+    """`a & b` without its empty words. They may lie at the start of `out`."""
+    at = ZERO
+    for block in range((len(a) + 63) >> 6):
+        found = hits(a, b, block)
         while found:
             i = np.uint64(64 * block + trailing_zeros(found))
-            kept[at], masks[at] = words[i], a[i] & b[i]
+            out.words[at], out.masks[at] = words[i], a[i] & b[i]
             found, at = found & (found - ONE), at + ONE
-    return Positions(kept, masks)
+    return borrow(Positions(out.words[:at], out.masks[:at]))

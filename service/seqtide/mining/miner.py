@@ -57,7 +57,7 @@ class Miner:
                 plant(len(items), self._room, query.pattern_limit),
                 scratch(len(items), len(histories.every)),
             )
-            roots = roots_of(histories, index, floor)
+            roots = roots_of(histories, index, space, floor)
             if horizon.occurrences >= TWO_THREADS and floor == least and not scope.filtered:
                 roots = look_ahead(histories, index, roots, goal, self._room, space.work)
             outcome = search(histories, index, roots, tree, space, goal)

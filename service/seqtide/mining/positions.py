@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel, leaf
-from seqtide.mining.bits import ZERO, int64, trailing_zeros
+from seqtide.mining.bits import ZERO, borrow, int64, trailing_zeros
 
 FULL = 8
 """A set that touches one word in this many keeps every word: contiguous loops are that much faster."""
@@ -61,11 +61,19 @@ class Index(NamedTuple):
     """Position p holds entries `start[p]` to `start[p + 1]`, each `item << 6 | p % 64`."""
 
 
-@kernel
+@leaf
 def ts(histories: Histories, index: Index, item: int) -> Positions:
     begin, end = index.first[2 * item], index.first[2 * item + 1]
     words = histories.every if end - begin == len(histories.every) else index.ts.words[begin:end]
-    return Positions(words, index.ts.masks[begin:end])
+    return borrow(Positions(words, index.ts.masks[begin:end]))
+
+
+@kernel
+def keep(histories: Histories, at: Positions) -> Positions:
+    """A copy that lasts as long as `histories`."""
+    return Positions(
+        histories.every if len(at.words) == len(histories.every) else at.words.copy(), at.masks.copy()
+    )
 
 
 @leaf

@@ -35,9 +35,12 @@ class Roots(NamedTuple):
 
 
 @kernel
-def roots_of(histories: Histories, index: Index, floor: int) -> Roots:
+def roots_of(histories: Histories, index: Index, space: Scratch, floor: int) -> Roots:
     anywhere, items = ~histories.guard, len(index.first) // 2
-    later, supports = follow(histories, Positions(histories.every, anywhere)).masks, np.empty(items, np.int64)
+    later, supports = (
+        follow(histories, Positions(histories.every, anywhere), space.following).masks,
+        np.empty(items, np.int64),
+    )
     frequent, followers, f, g = np.empty(items, np.uint32), np.empty(items, np.uint32), 0, 0
     row, full = np.zeros(items, np.int32), 0
     for item in range(items):
@@ -104,7 +107,8 @@ def _count(
     for item in share:
         ends = ts(histories, index, int64(item))
         for joins in (False, True):
-            where, tried = (ends, roots.frequent) if joins else (follow(histories, ends), roots.followers)
+            where = ends if joins else follow(histories, ends, space.following)
+            tried = roots.frequent if joins else roots.followers
             work = reading(roots, where, roots.supports[item], joins)
             found = count(histories, index, space, where, tried, roots.tails[int64(joins)], goal.floor, work)
             if row + found > end or space.work[0] > goal.budget // 8:

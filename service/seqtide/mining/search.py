@@ -16,11 +16,12 @@ from seqtide.mining.growth import (
     ends_of,
     list_candidates,
     may_join,
+    origin,
     sprout,
     suffix_of,
 )
 from seqtide.mining.inferences import follow
-from seqtide.mining.positions import Histories, Index, Positions
+from seqtide.mining.positions import Histories, Index, Positions, keep
 from seqtide.mining.roots import Roots, reading, recall
 from seqtide.mining.scratch import Scratch
 from seqtide.mining.supporters import fingerprint, support
@@ -67,8 +68,8 @@ def search(
             cut = True
             break
         at = -heapq.heappop(heap) & _LOW
-        node = nodes[at]
-        ends = ends_of(histories, index, tree, space, kept, at)
+        node, top = nodes[at], origin(tree, at)
+        ends = ends_of(histories, index, tree, space, top, kept[max(0, nodes[top].source)])
         if lacks_anchor(goal, node):  # Its turn comes with that of the best pattern that it can grow into.
             bound = support(histories, ends, before) * (node.length < goal.max_length)
             if bound < level:
@@ -94,14 +95,15 @@ def search(
             tried = candidates[:listed] if listed != NONE else roots.frequent if joins else roots.followers
             if not len(tried):
                 continue
-            where, found = ends if joins else follow(histories, ends), recall(roots, space, at, joins)
+            where = ends if joins else follow(histories, ends, space.following)
+            found = recall(roots, space, at, joins)
             if found == NONE:
                 work = reading(roots, where, int64(node.support), joins)
                 found = count(histories, index, space, where, tried, roots.tails[int64(joins)], floor, work)
             source = NONE
             if found and room > 0:
                 source, room = len(kept), room - len(where.masks) - 16
-                kept.append(where)
+                kept.append(keep(histories, where))
             for i in range(found):
                 item, supporters = int64(space.items[i]), space.supports[i]
                 if supporters < floor or (joins and not may_join(tree, goal, at, item)):

@@ -20,6 +20,7 @@ NODE = np.dtype(
         ("length", np.int32),
         ("size", np.int32),  # its number of items
         ("source", np.int32),  # the kept positions that its item narrows down, if any
+        ("below", np.int32),  # the child on the way to the pattern being visited
         ("suffix", np.int32),  # a shorter pattern that ends wherever it does
         ("step", np.int32),  # its last step is `Tree.steps[step:step_end]`, once it is visited
         ("step_end", np.int32),
