@@ -1,13 +1,14 @@
 """Operations that numba does not expose."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+T = TypeVar("T")
 ZERO, ONE, ALL = np.uint64(0), np.uint64(1), ~np.uint64(0)
 int64 = cast(Callable[[Any], int], np.int64)
 """Widens an integer, so that a kernel is compiled for one type of argument only."""
@@ -55,7 +56,7 @@ def _borrow(_: Any, arrays: Any) -> Any:
     return arrays(arrays), lambda context, builder, _, args: disown(context, builder, arrays, args[0])
 
 
-borrow = intrinsic(_borrow)
+borrow: Callable[[T], T] = intrinsic(_borrow)
 """The same arrays without their atomic reference counts. Their owner must stay alive while they are in use."""
 popcount = intrinsic(_popcount)
 trailing_zeros = intrinsic(_trailing_zeros)

@@ -1,11 +1,11 @@
 """The best-first search. Patterns are visited by falling support, so any stop leaves an exact prefix."""
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
 
 from seqtide.kernels import kernel
+from seqtide.mining.agenda import first_agenda, next_level, put, raise_floor, take
 from seqtide.mining.anchor import before_anchor, lacks_anchor
 from seqtide.mining.bits import borrow, int64
 from seqtide.mining.counting import count
@@ -26,8 +26,6 @@ from seqtide.mining.roots import Roots, reading, recall
 from seqtide.mining.scratch import Scratch
 from seqtide.mining.supporters import fingerprint, support
 from seqtide.mining.tree import NONE, Tree, enter
-
-_LOW = 0xFFFFFFFF
 
 
 class Outcome(NamedTuple):
@@ -51,29 +49,33 @@ def search(
     histories, index, roots, tree, space = borrow((histories, index, roots, tree, space))
     nodes, items = tree.nodes, len(space.tally)
     candidates = np.empty(items, np.uint32)
-    heap = _first_heap(tree, roots, goal)
-    best, visited, before = [goal.floor], [0][:0], before_anchor(histories, index, goal)
+    agenda, visited, before = (
+        first_agenda(tree, roots.supports, goal),
+        [0][:0],
+        before_anchor(histories, index, goal),
+    )
     kept, room = [Positions(histories.every, space.row)], 2**19 + len(index.baskets)
-    size, stored, floor = items, int64(0), goal.floor
+    size, stored, floor, above = items, int64(0), goal.floor, int64(0)
     level = closed = closed_above = admitted = 0
     cut = crowded = False
-    while heap and -heap[0] >> 32 >= floor:
-        if -heap[0] >> 32 != level:
-            if closed >= goal.top:
-                break
-            level, closed_above = -heap[0] >> 32, closed
+    while True:
+        waiting = next_level(agenda, level or len(agenda.latest) - 1, floor)
+        if waiting < floor or (waiting != level and closed >= goal.top):
+            break
+        if waiting != level:
+            level, closed_above = waiting, closed
         # A pattern may yet absorb several of its level, so the limit on patterns leaves some slack.
         crowded = size + 2 * items > len(nodes) or stored + items > len(tree.steps)
         if crowded or space.work[0] > goal.budget or closed - closed_above > 2 * goal.pattern_limit:
             cut = True
             break
-        at = -heapq.heappop(heap) & _LOW
+        at = take(agenda, tree, level)
         node, top = nodes[at], origin(tree, at)
         ends = ends_of(histories, index, tree, space, top, kept[max(0, nodes[top].source)])
         if lacks_anchor(goal, node):  # Its turn comes with that of the best pattern that it can grow into.
             bound = support(histories, ends, before) * (node.length < goal.max_length)
             if bound < level:
-                heapq.heappush(heap, -(bound << 32 | at))
+                put(agenda, tree, at, bound)
                 continue
         admitted += admits(goal, node)
         if not complete_step(index, tree, space, goal, ends, at, stored, roots.basket > 1):
@@ -110,22 +112,9 @@ def search(
                     continue
                 sprout(tree, goal, size, at, int64(node.prefix) if joins else at, item, supporters, source)
                 if nodes[size].length < goal.max_length or not lacks_anchor(goal, nodes[size]):
-                    heapq.heappush(heap, -(min(supporters, level) << 32 | size))
+                    put(agenda, tree, size, min(supporters, level))
                 if admits(goal, nodes[size]):
-                    heapq.heappush(best, supporters)
-                    if len(best) > goal.enough:
-                        floor = max(floor, heapq.heappop(best))
+                    floor, above = raise_floor(agenda, goal, supporters, floor, above)
                 size += 1
         node.end = size
     return Outcome([at for at in visited if nodes[at].closed], level, cut, crowded, floor, admitted)
-
-
-@kernel
-def _first_heap(tree: Tree, roots: Roots, goal: Goal) -> list[int]:
-    """Its keys are `-(support << 32 | node)`, so ties go depth first."""
-    heap = [0][:0]
-    for item, supporters in enumerate(roots.supports):
-        sprout(tree, goal, item, int64(NONE), int64(NONE), item, supporters, int64(NONE))
-        if supporters >= goal.floor and goal.starts_with in (NONE, item):
-            heapq.heappush(heap, -(supporters << 32 | item))
-    return heap

@@ -27,7 +27,10 @@ NODE = np.dtype(
         ("appended", np.int32),  # children that open a step lie from here to `joined`, by item
         ("joined", np.int32),  # children that join the last step lie from here to `end`; NONE until grown
         ("end", np.int32),
-        ("peer", np.int32),  # the previous pattern in its hash bucket
+        (
+            "peer",
+            np.int32,
+        ),  # the previous pattern in its stack of the agenda or, once visited, in its hash bucket
         ("barren", np.bool_),  # too short, and no step can follow: its joins were not counted
         ("contains", np.bool_),  # whether it passes that filter
         ("ends", np.bool_),
