@@ -57,7 +57,10 @@ def _borrow(_: Any, arrays: Any) -> Any:
 
 
 borrow: Callable[[T], T] = intrinsic(_borrow)
-"""The same arrays without their atomic reference counts. Their owner must stay alive while they are in use."""
+"""The same arrays without their atomic reference counts. Their owner must stay alive while they are in use.
+
+numba does not know that they are the same, and may drop a write to them that the kernel itself never reads.
+"""
 popcount = intrinsic(_popcount)
 trailing_zeros = intrinsic(_trailing_zeros)
 leading_zeros = intrinsic(_leading_zeros)

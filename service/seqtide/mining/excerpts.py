@@ -56,6 +56,24 @@ def _trim(excerpts: Excerpts, starts_with: int, ends_with: int, containing: int)
 
 
 @kernel
+def reverse(excerpts: Excerpts) -> Excerpts:
+    """A copy in which time runs backwards."""
+    old, sizes = excerpts.entries, excerpts.end - excerpts.begin
+    ends = np.cumsum(sizes).astype(np.uint32)
+    new = np.empty((len(old), sizes.sum()), np.uint32)
+    for s in range(len(sizes)):
+        begin, end = int64(excerpts.begin[s]), int64(excerpts.end[s])
+        earliest, last = begin, ends[s] - 1 + begin
+        for i in range(begin, end):
+            new[0, last - i] = old[0, i] & ~1 | (old[0, i + 1] & 1 if i + 1 < end else 1)
+        for i in range(begin, end if len(old) > 1 else begin):
+            while earliest + old[1, earliest] <= i:
+                earliest += 1
+            new[1, last - i] = i + 1 - earliest
+    return Excerpts(new, ends - sizes, ends, excerpts.weight, excerpts.length)
+
+
+@kernel
 def supports(excerpts: Excerpts, items: int) -> NDArray[np.int32]:
     """How many customers have each item within their excerpt."""
     support, seen = np.zeros(items, np.int32), np.zeros(items, np.uint32)

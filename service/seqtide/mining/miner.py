@@ -48,7 +48,7 @@ class Miner:
         enough = max(self._enough, query.top + query.top // 4 + 8)
         least, floor = self._first_floors(scope)
         while True:
-            items, (starts_with, ends_with, containing), (histories, index) = scope.view(least)
+            items, _, (starts_with, ends_with, containing), (histories, index) = view = scope.view(least)
             goal = Goal(
                 query.top, query.min_length, query.max_length, starts_with, ends_with, containing,
                 floor, enough, query.pattern_limit, max(left, budget // 4),
@@ -81,9 +81,7 @@ class Miner:
             max(2 * change, outcome.level // 30, self._margin * 3 // 4) + 1, outcome.level // 4 + 1
         )
         self.threshold, self._enough = outcome.level, outcome.admitted + outcome.admitted // 4
-        names, goal = horizon.items.names[items], goal._replace(budget=budget)
-        unfiltered = (lambda used: scope.unfiltered(items[used])) if scope.filtered else None
-        return answer(histories, index, tree, goal, outcome, names, unfiltered)
+        return answer(scope, view, roots, tree, goal._replace(budget=budget), outcome)
 
     def _first_floors(self, scope: Scope) -> tuple[int, int]:
         """The least bound of an item to search, and the least support of a pattern to keep."""

@@ -7,12 +7,12 @@ So each candidate is grown until none does.
 import numpy as np
 from numpy.typing import NDArray
 
+from seqtide.mining.flat import Steps
 from seqtide.mining.gaps import history_ends
 from seqtide.mining.growth import Goal
 from seqtide.mining.positions import Histories, Index
 from seqtide.mining.tree import NONE
 
-Steps = list[list[int]]
 Places = NDArray[np.intp]
 """Positions, rising."""
 

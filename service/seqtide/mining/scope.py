@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.mining.excerpts import Excerpts, between, entire, supports
+from seqtide.mining.excerpts import Excerpts, between, entire, reverse, supports
 from seqtide.mining.layout import lay_out
 from seqtide.mining.ledger import Ledger
 from seqtide.mining.positions import Histories, Index
@@ -18,18 +18,23 @@ from seqtide.window.horizon import Horizon
 class View(NamedTuple):
     items: NDArray[np.intp]
     """The search knows an item by its place here. That of `containing`, or else `ends_with`, is the first."""
+    names: NDArray[np.object_]
     filters: list[int]
     """The places of `starts_with`, `ends_with` and `containing`, or NONE."""
     layout: tuple[Histories, Index]
 
 
 class Scope:
-    """`bound` is, for each item, a support that no admitted pattern with that item exceeds."""
+    """`bound` is, for each item, a support that no admitted pattern with that item exceeds.
+
+    A search grows patterns from their start. So with `ends_with` but no `starts_with` it is shown time `backwards`.
+    """
 
     def __init__(self, horizon: Horizon, query: Query, ledger: Ledger) -> None:
         self._horizon, self._ledger = horizon, ledger
         required = query.starts_with, query.ends_with, query.containing
         self.filtered = required != (None, None, None)
+        self.backwards = query.starts_with is None and query.ends_with is not None
         ids = horizon.items.ids if query.exclude or self.filtered else {}
         bound = np.minimum(horizon.items.count, horizon.customer_count)
         bound[[ids[name] for name in query.exclude if name in ids]] = 0
@@ -50,22 +55,37 @@ class Scope:
             self._all = self._excerpts = entire(variants)
             if self.filtered:
                 self._excerpts = between(variants, *self._filters)
+                self._excerpts = reverse(self._excerpts) if self.backwards else self._excerpts
                 counted = np.where(self._ledger.kept, supports(self._excerpts, len(self.bound)), self.bound)
                 self.bound = np.minimum(self.bound, counted)
         return self._excerpts
 
     def view(self, least: int) -> View:
         """The layout of the items whose bound reaches `least`, and of those that the filters name."""
-        excerpts, (_, ends_with, containing) = self.read(least), self._filters
+        excerpts, (starts_with, ends_with, containing) = self.read(least), self._filters
+        if self.backwards:
+            starts_with, ends_with = ends_with, starts_with
         wanted = self.bound >= least
         wanted[[item for item in self._filters if item != NONE]] = True
         items = wanted.nonzero()[0]
         if not self._view or len(items) != len(self._view.items):
             anchor = ends_with if containing == NONE else containing
             items = items if anchor == NONE else np.append(anchor, items[items != anchor])
-            filters = [NONE if item == NONE else int((items == item).argmax()) for item in self._filters]
-            self._view = View(items, filters, lay_out(excerpts, items, self._horizon.items.count))
+            filters = [
+                NONE if item == NONE else int((items == item).argmax())
+                for item in (starts_with, ends_with, containing)
+            ]
+            self._view = View(
+                items,
+                self._horizon.items.names[items],
+                filters,
+                lay_out(excerpts, items, self._horizon.items.count),
+            )
         return self._view
+
+    def supports(self) -> NDArray[np.int32]:
+        """Among all customers, of the items that were read."""
+        return supports(self._all, len(self.bound))
 
     def unfiltered(self, items: NDArray[np.intp]) -> tuple[Histories, Index]:
         """The layout of all histories, for some of the items that were read."""

@@ -18,7 +18,7 @@ def warm_up() -> None:
     events = Events(["x", "y"], ["a", "b"], customer, np.array([0, 1, 2, 3, 3]), np.ones(5, np.int32), item)
     horizon = Horizon.of(events)
     horizon.occurrences = TWO_THREADS
-    for query in ({}, {"max_gap": 1, "containing": "b"}):
+    for query in ({}, {"max_gap": 1, "ends_with": "b"}):
         Miner(Query.load(query)).mine(horizon)
     history_ends(Scope(horizon, Query(), Ledger(None)).view(1).layout[0])  # for a tick that is cut
     # Once it has freed a block this large, glibc reuses smaller ones in place of mapping fresh pages for each.

@@ -1,0 +1,88 @@
+"""Counts the supports that a pattern's measures need and the search did not give."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.kernels import kernel, leaf
+from seqtide.mining.bits import borrow
+from seqtide.mining.flat import Flat
+from seqtide.mining.inferences import follow, intersect
+from seqtide.mining.positions import Histories, Index, Positions, keep, ts
+from seqtide.mining.scratch import Scratch
+from seqtide.mining.supporters import support
+
+
+@kernel
+def last_steps(
+    histories: Histories, index: Index, space: Scratch, flat: Flat, alone: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """The support of each pattern's last step on its own. `alone` has that of each item, or 0 if it is not known."""
+    everywhere, supports = Positions(histories.every, space.ones), np.empty(len(flat.first) - 1, np.int64)
+    for pattern in range(len(supports)):
+        last = flat.first[pattern + 1] - 1
+        item = flat.items[flat.start[last]]
+        if flat.start[last + 1] - flat.start[last] > 1:
+            ends = _holding(histories, index, space, flat, last, everywhere, len(space.ones))
+            supports[pattern] = support(histories, ends, space.ones)
+        else:
+            supports[pattern] = alone[item] = alone[item] or support(
+                histories, ts(histories, index, item), space.ones
+            )
+    return supports
+
+
+@kernel
+def count_prefixes(
+    histories: Histories, index: Index, space: Scratch, flat: Flat, order: NDArray[np.intp]
+) -> None:
+    """Fill in the supports that are not known. Patterns that are neighbours in `order` share their prefixes."""
+    everywhere, before, depth = Positions(histories.every, space.ones), 0, 0
+    # Entry n is where step n may lie, and the support of the steps before. Up to `depth` they are the last pattern's.
+    # numba's `del` on a slice of arrays frees them twice.
+    path = [(everywhere, len(space.ones)) for _ in range(np.diff(flat.first).max() + 1)]
+    for pattern in order:
+        first, length = flat.first[pattern], flat.first[pattern + 1] - flat.first[pattern]
+        while length and flat.supports[first + length - 1]:
+            length -= 1
+        same = 0
+        while same < min(length, depth) and _same_step(flat, before + same, first + same):
+            same += 1
+        for step in range(same, length):
+            where, supporters = path[step]
+            ends = _holding(histories, index, space, flat, first + step, where, supporters)
+            following = keep(histories, follow(histories, ends, space.following))
+            path[step + 1] = following, support(histories, ends, space.ones)
+        for step in range(length):
+            flat.supports[first + step] = path[step + 1][1]
+        if same < length:
+            before, depth = first, length
+
+
+@leaf
+def _holding(
+    histories: Histories,
+    index: Index,
+    space: Scratch,
+    flat: Flat,
+    step: int,
+    where: Positions,
+    supporters: int,
+) -> Positions:
+    """Those of `where`, the positions of about so many `supporters`, that hold the step."""
+    holding, (out, other) = borrow(where), space.ends
+    for item in flat.items[flat.start[step] : flat.start[step + 1]]:
+        holding, out, other = (
+            intersect(histories, holding, ts(histories, index, item), supporters, out),
+            other,
+            out,
+        )
+    return holding
+
+
+@leaf
+def _same_step(flat: Flat, a: int, b: int) -> bool:
+    own, other = flat.items[flat.start[a] : flat.start[a + 1]], flat.items[flat.start[b] : flat.start[b + 1]]
+    same = len(own) == len(other)
+    for i in range(len(own) if same else 0):
+        same &= own[i] == other[i]
+    return same
