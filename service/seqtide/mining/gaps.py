@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import kernel
-from seqtide.mining.bits import ONE, ZERO, int64, trailing_zeros
+from seqtide.mining.bits import ALL, ONE, ZERO
 from seqtide.mining.positions import Histories, history_end
 
 
@@ -18,30 +18,19 @@ def history_ends(histories: Histories) -> NDArray[np.uint32]:
 
 
 @kernel
-def limit_gaps(histories: Histories, origin: NDArray[np.uint32], distance: NDArray[np.uint32]) -> Histories:
-    """`histories` with their `reach` and `back`, given each position's entry and row 1 of the variants."""
-    reach, back = history_ends(histories), np.empty((6, len(histories.every)), np.uint64)
-    lowest, stop = np.empty(65, np.uint8), 0
-    for word in range(len(histories.every)):
-        lowest[:] = (
-            63  # No lower bit meets this, so it stands for a position that nothing in its word reaches.
-        )
-        base, left = 64 * word, ~histories.guard[word]
-        marked = base
-        while left:
-            position = np.uint64(base + trailing_zeros(left))
-            end, limit = reach[position], origin[position] + distance[origin[position]]
-            stop, left = max(stop, int64(position) + 1), left & (left - ONE)
-            while stop < end and origin[np.uint64(stop)] < limit:
-                stop += 1
-            reach[position] = stop
-            for later in range(max(marked, int64(position) + 1), min(stop, base + 64)):
-                lowest[later & 63] = position & np.uint64(63)
-            marked = stop
+def look_back(guard: NDArray[np.uint64], reach: NDArray[np.uint32]) -> NDArray[np.uint64]:
+    """`Histories.back`. It also lets each guard reach no further than the next position."""
+    back, beyond = np.empty((6, len(guard)), np.uint64), np.empty(64, np.uint64)
+    for word in range(len(guard)):
+        own, base = reach[64 * word : 64 * word + 64], 64 * word
+        for bit in range(len(own)):
+            own[bit] = base + bit + 1 if guard[word] >> np.uint64(bit) & ONE else own[bit]
+            beyond[bit] = ALL << np.uint64(own[bit] - base) if own[bit] - base < 64 else ZERO
+        # The lowest bit that a position may follow is the number of bits that it lies beyond. Bit j of that
+        # number flips at every 2 ** j-th of them.
         for j in range(6):
             plane = ZERO
-            for bit in range(64):
-                plane |= np.uint64(lowest[bit] >> j & 1) << np.uint64(bit)
+            for bit in range((1 << j) - 1, 64, 1 << j):
+                plane ^= beyond[bit]
             back[j, word] = plane
-    every, shared, guard, low, shift, ends, last, _, _ = histories
-    return Histories(every, shared, guard, low, shift, ends, last, reach, back)
+    return back

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import ALL, ONE, ZERO, int64, prefetch
 from seqtide.mining.excerpts import Excerpts
-from seqtide.mining.gaps import limit_gaps
+from seqtide.mining.gaps import look_back
 from seqtide.mining.packing import LONG, pack
 from seqtide.mining.positions import FULL, Histories, Index, Positions
 
@@ -25,8 +25,9 @@ class Sheet(NamedTuple):
     shift: NDArray[np.uint8]
     start: NDArray[np.uint32]
     baskets: NDArray[np.uint32]
-    origin: NDArray[np.uint32]
-    """Under a gap limit, entry p + 1 is one of the entries that position p was made from."""
+    reach: NDArray[np.uint32]
+    after: NDArray[np.uint32]
+    """Under a gap limit, the next free position after each entry of the excerpt being written."""
 
 
 def lay_out(excerpts: Excerpts, items: NDArray[np.intp], tc: NDArray[np.int32]) -> tuple[Histories, Index]:
@@ -46,11 +47,14 @@ def lay_out(excerpts: Excerpts, items: NDArray[np.intp], tc: NDArray[np.int32]) 
         np.zeros(words, np.uint8),
         np.empty(64 * words + 1, np.uint32),
         np.empty(entries + 1, np.uint32),
-        np.empty((64 * words + 1) * gaps, np.uint32),
+        np.zeros((64 * words + 1) * gaps, np.uint32),
+        np.empty((excerpts.end - excerpts.begin).max(initial=0) if gaps else 0, np.uint32),
     )
     histories = _write(excerpts, copies, number, sheet)
     if gaps:
-        histories = limit_gaps(histories, sheet.origin[1:], excerpts.entries[1])
+        histories = histories._replace(
+            reach=sheet.reach[: 64 * len(histories.every)], back=look_back(histories.guard, sheet.reach)
+        )
     start = sheet.start[: 64 * len(histories.every) + 1]
     return histories, _index(start, sheet.baskets[: start[-1]], tc[items])
 
@@ -74,7 +78,7 @@ def _write(
     excerpts: Excerpts, copies: NDArray[np.int64], number: NDArray[np.int32], sheet: Sheet
 ) -> Histories:
     """Put each copy after the last, and begin a new word where it might not fit or counts differently."""
-    guard, low, end, shifts, start, _, _ = sheet
+    guard, low, end, shifts, start, _, _, _ = sheet
     position = size = shared = 0
     start[0], guard[0], low[0], previous = 0, ALL, ZERO, 0
     for i, copy in enumerate(copies):
@@ -124,7 +128,8 @@ def _write_excerpt(
 ) -> tuple[int, int]:
     """Write its baskets from `position`, after the `size` entries so far. Returns both as they then are."""
     entries, opened, used, filled = excerpts.entries[0], ZERO, np.uint64(position), np.uint64(size)
-    for i in range(np.uint64(excerpts.begin[excerpt]), np.uint64(excerpts.end[excerpt])):
+    begin, end = np.uint64(excerpts.begin[excerpt]), np.uint64(excerpts.end[excerpt])
+    for i in range(begin, end):
         item = number[entries[i] >> ONE]
         keep = np.uint64(item >= 0)
         opened |= entries[i] & ONE
@@ -132,8 +137,11 @@ def _write_excerpt(
         sheet.baskets[filled] = np.uint64(item) << np.uint64(6) | (used - ONE) & np.uint64(63)
         filled += keep
         sheet.start[used] = filled
-        if len(sheet.origin) and keep:
-            sheet.origin[used] = i
+        if len(sheet.reach):  # For now the last entry within reach. The next position's is set again later.
+            sheet.after[i - begin] = used
+            sheet.reach[used - keep] = min(i + excerpts.entries[1, i], end) - begin - ONE
+    for at in range(np.uint64(position), used if len(sheet.reach) else ZERO):
+        sheet.reach[at] = sheet.after[sheet.reach[at]]
     return int64(used), int64(filled)
 
 
