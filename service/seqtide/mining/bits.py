@@ -41,6 +41,20 @@ def _prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
+def _add_bits(_: Any, counts: Any, at: Any, word: Any, step: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        lanes = ir.VectorType(ir.IntType(16), 64)
+        cells = builder.bitcast(builder.gep(data, [args[1]]), lanes.as_pointer())
+        steps = builder.select(
+            builder.icmp_signed(">", args[3], args[3].type(0)), lanes([1] * 64), lanes([-1] * 64)
+        )
+        old, chosen = builder.load(cells, align=2), builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64))
+        builder.store(builder.select(chosen, builder.add(old, steps), old), cells, align=2)
+
+    return types.void(counts, types.int64, types.uint64, types.int64), generate
+
+
 def _borrow(_: Any, arrays: Any) -> Any:
     def disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         if isinstance(kind, types.Array):
@@ -61,6 +75,8 @@ borrow: Callable[[T], T] = intrinsic(_borrow)
 
 numba does not know that they are the same, and may drop a write to them that the kernel itself never reads.
 """
+add_bits = intrinsic(_add_bits)
+"""Add `step`, which is 1 or -1, to those of the 64 16-bit `counts` from `at` whose bit is set in `word`."""
 popcount = intrinsic(_popcount)
 trailing_zeros = intrinsic(_trailing_zeros)
 leading_zeros = intrinsic(_leading_zeros)

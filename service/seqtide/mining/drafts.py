@@ -25,10 +25,22 @@ class Change(NamedTuple):
     added: list[Window]
 
 
+class Drafts(NamedTuple):
+    """Variant i + 1 is the new history of `customers[i]`. Of the entries of their old one, the variant `was[i]`,
+    the first `dropped[i]` have left, and it begins with the next `carried[i]`.
+    """
+
+    variants: Variants
+    customers: NDArray[np.uint32]
+    was: NDArray[np.uint32]
+    dropped: NDArray[np.uint32]
+    carried: NDArray[np.uint32]
+
+
 def draft(
     old: Variants, variant: NDArray[np.uint32], change: Change, kept: NDArray[np.bool_], max_gap: int | None
-) -> tuple[NDArray[np.uint32], Variants]:
-    """The touched customers, and a draft for each, from number 1. They are taken off the weights of `old`.
+) -> Drafts:
+    """A draft for each customer whom the change touches. They are taken off the weights of `old`.
 
     `variant` is each customer's, and `kept` says of each item whether histories hold it.
     """
@@ -38,14 +50,16 @@ def draft(
         for window, own in zip(windows, own_runs, strict=True):
             _tally(window, own, size)
     touched, entries = _touched(old, variant, sizes)
-    drafts = blank(1 + len(touched), len(old.entries), entries)
-    _carry_over(old, variant, touched, sizes, drafts)
+    was, dropped, carried = np.empty((3, len(touched)), np.uint32)
+    new = blank(1 + len(touched), len(old.entries), entries)
+    drafts = Drafts(new, touched, was, dropped, carried)
+    _carry_over(old, variant, sizes, drafts)
     times = np.empty(0 if max_gap is None else entries, np.int64)
     for window, own in zip(change.added, runs[_ADDED], strict=True):
-        _append(window, own, np.zeros(len(window.time), np.uint32), sizes[_ADDED], drafts.entries[0], times)
+        _append(window, own, np.zeros(len(window.time), np.uint32), sizes[_ADDED], new.entries[0], times)
     if max_gap is not None:
-        _measure_gaps(drafts, sizes[_LEFT][touched], times, max_gap)
-    return touched, drafts
+        _measure_gaps(new, carried, times, max_gap)
+    return drafts
 
 
 def _runs(window: Window, kept: NDArray[np.bool_]) -> Runs:
@@ -95,23 +109,19 @@ def _touched(
 
 @leaf
 def _carry_over(
-    old: Variants,
-    variant: NDArray[np.uint32],
-    touched: NDArray[np.uint32],
-    sizes: NDArray[np.uint32],
-    drafts: Variants,
+    old: Variants, variant: NDArray[np.uint32], sizes: NDArray[np.uint32], drafts: Drafts
 ) -> None:
     """Start each draft with the entries that stay. Where the new ones go replaces the customer's `sizes`."""
-    at = 0
-    for i, who in enumerate(touched):
-        was = variant[who]
+    new, at = drafts.variants, 0
+    for i, who in enumerate(drafts.customers):
+        drafts.was[i] = was = variant[who]
         old.weight[was] -= 1
         begin, end = old.first[was] + sizes[_LEFT, who], old.first[was + 1] - sizes[_UNDONE, who]
+        drafts.dropped[i], drafts.carried[i] = sizes[_LEFT, who], end - begin
         if begin < end:
-            at += copy(old.entries, int64(begin), int64(end), drafts.entries, at)
-        added, sizes[_LEFT, who], sizes[_ADDED, who] = sizes[_ADDED, who], at, at
-        at += added
-        drafts.first[i + 2], drafts.weight[i + 1] = at, at > drafts.first[i + 1]
+            at += copy(old.entries, int64(begin), int64(end), new.entries, at)
+        sizes[_ADDED, who], at = at, at + sizes[_ADDED, who]
+        new.first[i + 2], new.weight[i + 1] = at, at > new.first[i + 1]
 
 
 @leaf
@@ -141,11 +151,14 @@ def _append(
 
 
 @leaf
-def _measure_gaps(drafts: Variants, new: NDArray[np.uint32], times: NDArray[np.int64], max_gap: int) -> None:
-    """Fill in row 1 of each draft, from its first `new` entry."""
-    for i, begin in enumerate(new):
-        stop, end = int64(begin), int64(drafts.first[i + 2])
-        for entry in range(int64(begin), end):
+def _measure_gaps(
+    drafts: Variants, carried: NDArray[np.uint32], times: NDArray[np.int64], max_gap: int
+) -> None:
+    """Fill in row 1 of each draft, after the entries that were `carried` over."""
+    for i in range(len(carried)):
+        begin = stop = int64(drafts.first[i + 1]) + carried[i]
+        end = int64(drafts.first[i + 2])
+        for entry in range(begin, end):
             while stop < end and times[stop] - times[entry] <= max_gap:
                 stop += 1
             drafts.entries[1, entry] = stop - entry

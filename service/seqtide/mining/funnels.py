@@ -36,26 +36,24 @@ def count_prefixes(
     histories: Histories, index: Index, space: Scratch, flat: Flat, order: NDArray[np.intp]
 ) -> None:
     """Fill in the supports that are not known. Patterns that are neighbours in `order` share their prefixes."""
-    everywhere, before, depth = Positions(histories.every, space.ones), 0, 0
-    # Entry n is where step n may lie, and the support of the steps before. Up to `depth` they are the last pattern's.
+    everywhere, ready = Positions(histories.every, space.ones), 0
+    # Entry n is where step n may lie, and the support of the steps before. Up to `ready` they hold for this pattern.
     # numba's `del` on a slice of arrays frees them twice.
     path = [(everywhere, len(space.ones)) for _ in range(np.diff(flat.first).max() + 1)]
-    for pattern in order:
+    for n, pattern in enumerate(order):
         first, length = flat.first[pattern], flat.first[pattern + 1] - flat.first[pattern]
         while length and flat.supports[first + length - 1]:
             length -= 1
-        same = 0
-        while same < min(length, depth) and _same_step(flat, before + same, first + same):
-            same += 1
-        for step in range(same, length):
+        shared = _shared_steps(flat, pattern, order[n + 1]) if n + 1 < len(order) else 0
+        for step in range(ready, length):
             where, supporters = path[step]
             ends = _holding(histories, index, space, flat, first + step, where, supporters)
-            following = keep(histories, follow(histories, ends, space.following))
+            needed = step + 1 < length or step < shared
+            following = keep(histories, follow(histories, ends, space.following)) if needed else everywhere
             path[step + 1] = following, support(histories, ends, space.ones)
         for step in range(length):
             flat.supports[first + step] = path[step + 1][1]
-        if same < length:
-            before, depth = first, length
+        ready = min(shared, max(ready, length))
 
 
 @leaf
@@ -80,9 +78,16 @@ def _holding(
 
 
 @leaf
-def _same_step(flat: Flat, a: int, b: int) -> bool:
-    own, other = flat.items[flat.start[a] : flat.start[a + 1]], flat.items[flat.start[b] : flat.start[b + 1]]
-    same = len(own) == len(other)
-    for i in range(len(own) if same else 0):
-        same &= own[i] == other[i]
-    return same
+def _shared_steps(flat: Flat, a: int, b: int) -> int:
+    """How many steps two patterns begin with alike."""
+    own, other = (
+        flat.start[flat.first[a] : flat.first[a + 1] + 1],
+        flat.start[flat.first[b] : flat.first[b + 1] + 1],
+    )
+    for step in range(min(len(own), len(other)) - 1):
+        same = own[step + 1] - own[step] == other[step + 1] - other[step]
+        for i in range(own[step + 1] - own[step] if same else 0):
+            same &= flat.items[own[step] + i] == flat.items[other[step] + i]
+        if not same:
+            return step
+    return min(len(own), len(other)) - 1

@@ -87,28 +87,38 @@ def _within_gap(mask: np.uint64, back: NDArray[np.uint64], word: int) -> np.uint
 @leaf
 def _carry(histories: Histories, ends: Positions, masks: NDArray[np.uint64], out: Positions) -> Positions:
     """Add to `masks` what matches in long histories reach in later words."""
-    split, total = rank(ends.words, histories.shared, int64(0), len(masks)), len(histories.every)
-    full = len(masks) == total
-    for i in range(0 if full else split):
-        out.words[i], out.masks[i] = ends.words[i], masks[i]
-    count, until = split, 0
-    for i in range(split, len(masks)):
-        word, mask = int64(ends.words[i]), masks[i]
-        following = int64(ends.words[i + 1]) if i + 1 < len(masks) else total
-        while True:
-            covered = max(until - 64 * word, 0)
-            mask |= ALL if covered >= 64 else (ONE << np.uint64(covered)) - ONE
-            out.words[count], out.masks[count] = word, mask
-            count += 1
-            if word == ends.words[i] and ends.masks[i]:
-                last = 64 * word + 63 - leading_zeros(ends.masks[i])
-                until = int64(histories.reach[last] if len(histories.reach) else histories.end[word])
-            word, mask = word + 1, ZERO
-            if word == following or 64 * word >= until:
-                break
-    if full:
+    total, until = len(histories.every), 0
+    if len(masks) == total:
+        for word in range(np.uint64(histories.shared), np.uint64(total)):
+            masks[word] |= _below(until, int64(word))
+            until = max(until, _reach(histories, int64(word), ends.masks[word]))
         return borrow(Positions(histories.every, masks))
+    count = split = rank(ends.words, histories.shared, int64(0), len(masks))
+    for i in range(split):
+        out.words[i], out.masks[i] = ends.words[i], masks[i]
+    for i in range(split, len(masks)):
+        word, following = int64(ends.words[i]), int64(ends.words[i + 1]) if i + 1 < len(masks) else total
+        out.words[count], out.masks[count] = word, masks[i] | _below(until, word)
+        count, until = count + 1, max(until, _reach(histories, word, ends.masks[i]))
+        for later in range(word + 1, min(following, (until + 63) >> 6)):
+            out.words[count], out.masks[count] = later, _below(until, later)
+            count += 1
     return _sparse(out.words, out.masks[:count], out.masks[:count], out)
+
+
+@leaf
+def _reach(histories: Histories, word: int, mask: np.uint64) -> int:
+    """The first position too late to follow any in this word of a long history. 0 if it has none."""
+    last = np.uint64((64 * word + 63 - leading_zeros(mask)) * (mask != ZERO))
+    reach = histories.reach[last] if len(histories.reach) else histories.end[np.uint64(word)]
+    return int64(reach * (mask != ZERO))
+
+
+@leaf
+def _below(position: int, word: int) -> np.uint64:
+    """The bits of a word that come before `position`."""
+    bits = max(position - 64 * word, 0)
+    return ALL if bits >= 64 else (ONE << np.uint64(bits)) - ONE
 
 
 @leaf

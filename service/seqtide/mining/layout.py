@@ -9,6 +9,7 @@ from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import ALL, ONE, ZERO, int64, prefetch
 from seqtide.mining.excerpts import Excerpts
 from seqtide.mining.gaps import look_back
+from seqtide.mining.narrowing import narrow
 from seqtide.mining.packing import LONG, pack
 from seqtide.mining.positions import FULL, Histories, Index, Positions
 
@@ -37,7 +38,11 @@ def lay_out(excerpts: Excerpts, items: NDArray[np.intp], tc: NDArray[np.int32]) 
     """
     number = np.full(len(tc), -1, np.int32)
     number[items] = np.arange(len(items))
-    excerpts = excerpts._replace(length=_shortened(excerpts, number))
+    twice = 2 * tc[items].sum()
+    if twice < excerpts.entries.shape[1] and twice < (excerpts.end - excerpts.begin).sum():
+        excerpts = narrow(excerpts, number)
+    else:
+        excerpts = excerpts._replace(length=_shortened(excerpts, number))
     copies, words, entries = pack(excerpts)
     gaps = len(excerpts.entries) > 1
     sheet = Sheet(

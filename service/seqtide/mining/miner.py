@@ -7,10 +7,12 @@ import numpy as np
 from seqtide.mining.answer import NOTHING, Answer, answer
 from seqtide.mining.growth import Goal
 from seqtide.mining.ledger import Ledger
+from seqtide.mining.neighbours import UNKNOWN
 from seqtide.mining.roots import look_ahead, roots_of
 from seqtide.mining.scope import Scope
 from seqtide.mining.scratch import scratch
 from seqtide.mining.search import search
+from seqtide.mining.sieve import Sieve
 from seqtide.mining.tree import plant
 from seqtide.settings import Query
 from seqtide.units import micros
@@ -33,12 +35,13 @@ class Miner:
         self.query = query
         self.threshold: int | None = None
         self._ledger = Ledger(None if query.max_gap is None else micros(query.max_gap))
+        self._sieve = Sieve()
         self._margin, self._enough, self._room = 0, 0, 2_000 + 16 * query.top
 
     def mine(self, horizon: Horizon) -> Answer:
         """Blocks until done, without holding the GIL for long."""
         query = self.query
-        scope = Scope(horizon, query, self._ledger)
+        scope = Scope(horizon, query, self._ledger, self._sieve)
         if scope.bound.max(initial=0) < query.min_support:
             self._ledger.clear()
             return NOTHING
@@ -47,6 +50,8 @@ class Miner:
         )
         enough = max(self._enough, query.top + query.top // 4 + 8)
         least, floor = self._first_floors(scope)
+        if self.threshold and query.min_length > 1 and not scope.filtered:
+            self._sieve.review(horizon, self._ledger, scope.bound, least)
         while True:
             items, _, (starts_with, ends_with, containing), (histories, index) = view = scope.view(least)
             goal = Goal(
@@ -57,8 +62,14 @@ class Miner:
                 plant(len(items), self._room, query.pattern_limit),
                 scratch(len(items), len(histories.every)),
             )
-            roots = roots_of(histories, index, space, floor)
-            if horizon.occurrences >= TWO_THREADS and floor == least and not scope.filtered:
+            successors = self._sieve.successors(horizon, items, floor)
+            roots = roots_of(histories, index, space, successors, floor)
+            if (
+                horizon.occurrences >= TWO_THREADS
+                and floor == least
+                and not scope.filtered
+                and successors is UNKNOWN
+            ):
                 roots = look_ahead(histories, index, roots, goal, self._room, space.work)
             outcome = search(histories, index, roots, tree, space, goal)
             left -= int(space.work[0])

@@ -11,6 +11,7 @@ from seqtide.mining.bits import int64, popcount
 from seqtide.mining.counting import Tails, count, tail_supports
 from seqtide.mining.growth import Goal
 from seqtide.mining.inferences import follow
+from seqtide.mining.neighbours import Successors
 from seqtide.mining.positions import Histories, Index, Positions, history_end, ts
 from seqtide.mining.scratch import PARTS, Scratch, scratch
 from seqtide.mining.supporters import support
@@ -25,6 +26,7 @@ class Roots(NamedTuple):
     frequent: NDArray[np.uint32]
     followers: NDArray[np.uint32]
     """The items that reach the floor, and those that do so as a later step."""
+    successors: Successors
     basket: int
     history: int
     """Typical sizes: of an occurrence's basket (1 only if all baskets are), and of twice what may follow it."""
@@ -35,7 +37,7 @@ class Roots(NamedTuple):
 
 
 @kernel
-def roots_of(histories: Histories, index: Index, space: Scratch, floor: int) -> Roots:
+def roots_of(histories: Histories, index: Index, space: Scratch, successors: Successors, floor: int) -> Roots:
     anywhere, items = ~histories.guard, len(index.first) // 2
     later, supports = (
         follow(histories, Positions(histories.every, anywhere), space.following).masks,
@@ -64,7 +66,22 @@ def roots_of(histories: Histories, index: Index, space: Scratch, floor: int) -> 
     basket, history = _typical_sizes(histories, index)
     counted, none = np.empty((0, 2, 2), np.int32), np.empty((0, 2), np.uint32)
     both = Tails(row, tails[0]), Tails(row, tails[1])
-    return Roots(supports, both, frequent[:f], followers[:g], basket, history, counted, none)
+    return Roots(supports, both, frequent[:f], followers[:g], successors, basket, history, counted, none)
+
+
+@leaf
+def list_followers(roots: Roots, out: NDArray[np.uint32], last: int) -> int:
+    """Put in `out` the `followers` that can come after a step with the item `last`. Returns how many they are.
+
+    NONE if nothing is known of that, or if listing them would cost more than counting them.
+    """
+    (possible, group), size = roots.successors, 0
+    if not len(group) or len(roots.followers) > 8 * roots.supports[last]:
+        return NONE
+    for item in roots.followers:
+        out[size] = item
+        size += possible[last, group[item]]
+    return size
 
 
 @leaf

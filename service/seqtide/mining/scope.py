@@ -9,6 +9,7 @@ from seqtide.mining.excerpts import Excerpts, between, entire, reverse, supports
 from seqtide.mining.layout import lay_out
 from seqtide.mining.ledger import Ledger
 from seqtide.mining.positions import Histories, Index
+from seqtide.mining.sieve import Sieve
 from seqtide.mining.tree import NONE
 from seqtide.mining.variants import Variants
 from seqtide.settings import Query
@@ -30,8 +31,8 @@ class Scope:
     A search grows patterns from their start. So with `ends_with` but no `starts_with` it is shown time `backwards`.
     """
 
-    def __init__(self, horizon: Horizon, query: Query, ledger: Ledger) -> None:
-        self._horizon, self._ledger = horizon, ledger
+    def __init__(self, horizon: Horizon, query: Query, ledger: Ledger, sieve: Sieve) -> None:
+        self._horizon, self._ledger, self._sieve = horizon, ledger, sieve
         required = query.starts_with, query.ends_with, query.containing
         self.filtered = required != (None, None, None)
         self.backwards = query.starts_with is None and query.ends_with is not None
@@ -47,7 +48,7 @@ class Scope:
         self._view: View | None = None
 
     def read(self, least: int) -> Excerpts:
-        """The excerpts, with every item whose bound reaches `least`. Under a filter this tightens `bound`."""
+        """The excerpts, with every item whose bound reaches `least`. This may tighten `bound`."""
         self._least = min(self._least, least)
         variants = self._ledger.variants(self._horizon, self._loose_bound, self._least)
         if variants is not self._variants:
@@ -58,6 +59,8 @@ class Scope:
                 self._excerpts = reverse(self._excerpts) if self.backwards else self._excerpts
                 counted = np.where(self._ledger.kept, supports(self._excerpts, len(self.bound)), self.bound)
                 self.bound = np.minimum(self.bound, counted)
+            else:
+                self.bound = self._sieve.sift(self._horizon, self._loose_bound, self._least)
         return self._excerpts
 
     def view(self, least: int) -> View:
@@ -66,7 +69,7 @@ class Scope:
         if self.backwards:
             starts_with, ends_with = ends_with, starts_with
         wanted = self.bound >= least
-        wanted[[item for item in self._filters if item != NONE]] = True
+        wanted[[item for item in self._filters if item != NONE] or self.bound.argmax()] = True  # never none
         items = wanted.nonzero()[0]
         if not self._view or len(items) != len(self._view.items):
             anchor = ends_with if containing == NONE else containing

@@ -22,7 +22,7 @@ from seqtide.mining.growth import (
 )
 from seqtide.mining.inferences import follow
 from seqtide.mining.positions import Histories, Index, Positions, keep
-from seqtide.mining.roots import Roots, reading, recall
+from seqtide.mining.roots import Roots, list_followers, reading, recall
 from seqtide.mining.scratch import Scratch
 from seqtide.mining.supporters import fingerprint, support
 from seqtide.mining.tree import NONE, Tree, enter
@@ -94,6 +94,8 @@ def search(
             if roots.basket == 1 or node.barren if joins else node.length == goal.max_length:
                 continue
             listed = list_candidates(tree, space, candidates, at, joins, floor, len(histories.reach) > 0)
+            if listed == NONE and not joins:
+                listed = list_followers(roots, candidates, int64(node.item))
             tried = candidates[:listed] if listed != NONE else roots.frequent if joins else roots.followers
             if not len(tried):
                 continue
