@@ -22,9 +22,9 @@ TOPS = (100, 1_000)
 Sets = dict[str, Callable[[], Events]]
 
 
-def before_last_tick(events: Events, count: int, **query: object) -> Ticker:
-    """A ticker with the events in `count` + 2 windows. Those of the last have been received, but not yet merged."""
-    length = SPAN // (count + 2) // SECOND + 1
+def before_last_tick(events: Events, count: int, ticks: int = 1, **query: object) -> Ticker:
+    """A ticker that has mined two full horizons. The events of so many more `ticks` wait to be merged."""
+    length = SPAN // (count + 1 + ticks) // SECOND + 1
     ticker = Ticker(Mining.load({"window_length": length, "window_count": count, **query}))
     ticker.mine_from = count - 1
     ticker.add(events)

@@ -17,7 +17,7 @@ PARTS = {
     "histories": [(ledger.Ledger, "variants")],
     "layout": [(scope, "lay_out")],
     "search": [(miner, "roots_of"), (miner, "look_ahead"), (miner, "search")],
-    "measures": [(Trend, "measure"), (answer, "_measure")],
+    "measures": [(Trend, "measure"), (answer, "_measure"), (answer, "cut")],
 }
 
 

@@ -30,11 +30,15 @@ def between(variants: Variants, starts_with: int, ends_with: int, containing: in
     """From each first `starts_with` to the last `ends_with`, if `containing` is there. One must not be NONE."""
     required = next(item for item in (containing, ends_with, starts_with) if item != NONE)
     first, entries, weight, length, _ = variants
-    places = np.flatnonzero(entries[0] >> 1 == required).astype(np.uint32)
-    holders = np.unique(first.searchsorted(places, "right") - 1)
+    holders = np.unique(first.searchsorted(_places(entries[0], required), "right") - 1)
     excerpts = Excerpts(entries, first[holders], first[holders + 1], weight[holders], length[holders])
     _trim(excerpts, starts_with, ends_with, containing)
     return excerpts
+
+
+@kernel
+def _places(entries: NDArray[np.uint32], item: int) -> NDArray[np.uint32]:
+    return np.array([np.uint32(i) for i, entry in enumerate(entries) if entry >> 1 == item])
 
 
 @leaf

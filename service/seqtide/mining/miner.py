@@ -11,7 +11,7 @@ from seqtide.mining.neighbours import UNKNOWN
 from seqtide.mining.roots import look_ahead, roots_of
 from seqtide.mining.scope import Scope
 from seqtide.mining.scratch import scratch
-from seqtide.mining.search import search
+from seqtide.mining.search import Outcome, search
 from seqtide.mining.sieve import Sieve
 from seqtide.mining.tree import plant
 from seqtide.settings import Query
@@ -87,12 +87,17 @@ class Miner:
                 floor = max(query.min_support, least // 2)
             else:
                 break
-        change = abs(outcome.level - self.threshold) if self.threshold else outcome.level // 20
-        self._margin = min(
-            max(2 * change, outcome.level // 30, self._margin * 3 // 4) + 1, outcome.level // 4 + 1
-        )
-        self.threshold, self._enough = outcome.level, outcome.admitted + outcome.admitted // 4
+        self._remember(outcome)
         return answer(scope, view, roots, tree, goal._replace(budget=budget), outcome)
+
+    def _remember(self, outcome: Outcome) -> None:
+        # To know that there are fewer than k patterns, a search has to go all the way down.
+        level = (
+            outcome.level if outcome.cut or len(outcome.closed) >= self.query.top else self.query.min_support
+        )
+        change = abs(level - self.threshold) if self.threshold else level // 20
+        self._margin = min(max(2 * change, level // 30, self._margin * 3 // 4) + 1, level // 4 + 1)
+        self.threshold, self._enough = level, outcome.admitted + outcome.admitted // 4
 
     def _first_floors(self, scope: Scope) -> tuple[int, int]:
         """The least bound of an item to search, and the least support of a pattern to keep."""

@@ -2,6 +2,7 @@
 
 from hashlib import blake2b
 from itertools import repeat
+from operator import not_
 
 import numpy as np
 from msgspec import json
@@ -9,18 +10,19 @@ from msgspec import json
 from seqtide.mining.answer import Answer
 from seqtide.patterns import Departed, Pattern
 
-_encode = json.Encoder().encode
+_encoder = json.Encoder()
 
 
 def pattern_id(steps: list[list[str]]) -> str:
-    return blake2b(_encode(steps), digest_size=8).hexdigest()
+    return blake2b(_encoder.encode(steps), digest_size=8).hexdigest()
 
 
 class Trend:
     """Measures each tick of a segment, and compares it with the one before."""
 
     def __init__(self) -> None:
-        self._previous: dict[bytes, Pattern] = {}
+        self._previous: dict[bytes, tuple[str, int, int]] = {}
+        """The id, rank and support of each pattern, by the JSON of its steps."""
 
     def measure(
         self, answer: Answer, customers: int, compare: bool
@@ -31,18 +33,13 @@ class Trend:
         lift = confidence * customers / last
         ratios = np.round([support / max(customers, 1), confidence, lift], 6).tolist()
         ranks = (np.searchsorted(-support, -support) + 1).tolist()
-        keys = list(map(_encode, steps))
-        before = list(map(self._previous.pop, keys, repeat(None)))
-        ids = [was.id if was else pattern_id(own) for own, was in zip(steps, before, strict=True)]
-        columns = steps, support.tolist(), ids, ranks, funnels, *ratios
+        keys, supports = _encoder.encode_lines(steps).splitlines(), support.tolist()
+        before = list(map(self._previous.pop, keys, repeat((None, None, None))))
+        known, *trend = zip(*before, strict=True) if before else ((), (), ())
+        ids = [was or pattern_id(own) for own, was in zip(steps, known, strict=True)]
+        columns = steps, supports, ids, ranks, funnels, *ratios
         if not compare:
             return list(map(Pattern, *columns)), None
-        trend = (
-            [was is None for was in before],
-            [was and was.rank for was in before],
-            [was and was.support for was in before],
-        )
-        patterns = list(map(Pattern, *columns, *trend))
-        left = [Departed(gone.steps, gone.id, gone.rank, gone.support) for gone in self._previous.values()]
-        self._previous = dict(zip(keys, patterns, strict=True))
-        return patterns, left
+        left = [Departed(json.decode(key), *was) for key, was in self._previous.items()]
+        self._previous = dict(zip(keys, zip(ids, ranks, supports, strict=True), strict=True))
+        return list(map(Pattern, *columns, map(not_, known), *trend)), left
