@@ -22,6 +22,8 @@ BUDGET_OCCURRENCES = 5_000_000
 """The budget is for a horizon of up to this many item occurrences. A larger one gets more in proportion."""
 TWO_THREADS = 4_000_000
 """From this many item occurrences, a second thread shares the counting."""
+_STEEP = 16
+"""Below this support, each level can hold several times the patterns of the last, so a floor comes down by degrees."""
 _MOST_NODES = 2_000_000
 
 
@@ -83,8 +85,8 @@ class Miner:
             elif outcome.floor > floor:
                 enough = 4 * max(enough, outcome.admitted)
             elif floor > query.min_support or omitted >= query.min_support:
-                least = max(query.min_support, floor * 2 // 3)
-                floor = max(query.min_support, least // 2)
+                lower = [floor - 1 - floor // 8] * 2 if floor < _STEEP else [floor * 2 // 3, floor // 3]
+                least, floor = (max(query.min_support, value) for value in lower)
             else:
                 break
         self._remember(outcome)
@@ -96,7 +98,8 @@ class Miner:
             outcome.level if outcome.cut or len(outcome.closed) >= self.query.top else self.query.min_support
         )
         change = abs(level - self.threshold) if self.threshold else level // 20
-        self._margin = min(max(2 * change, level // 30, self._margin * 3 // 4) + 1, level // 4 + 1)
+        most = level // 8 if level < _STEEP else level // 4 + 1
+        self._margin = min(max(2 * change, level // 30, self._margin * 3 // 4) + 1, most)
         self.threshold, self._enough = level, outcome.admitted + outcome.admitted // 4
 
     def _first_floors(self, scope: Scope) -> tuple[int, int]:

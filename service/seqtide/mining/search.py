@@ -81,13 +81,7 @@ def search(
         if not complete_step(index, tree, space, goal, ends, at, stored, roots.basket > 1):
             continue
         stored = int64(node.step_end)
-        if admits(goal, node):
-            node.fingerprint = fingerprint(histories, ends)
-            closed += enter(tree, at, space.work)
-            visited.append(at)
-
-        node.suffix = suffix_of(tree, at)
-        node.appended = size
+        node.suffix, node.appended, absorbed = suffix_of(tree, at), size, False
         for joins in (False, True):
             if joins:
                 node.joined, node.barren = size, size == node.appended and node.length < goal.min_length
@@ -117,6 +111,14 @@ def search(
                     put(agenda, tree, size, min(supporters, level))
                 if admits(goal, nodes[size]):
                     floor, above = raise_floor(agenda, goal, supporters, floor, above)
+                    absorbed |= supporters == node.support
                 size += 1
         node.end = size
+        if admits(goal, node):
+            visited.append(at)
+            if not absorbed:
+                node.fingerprint = fingerprint(histories, ends)
+                closed += enter(tree, at, space.work)
+    if cut and visited and nodes[visited[-1]].support == level:  # What absorbs it may not have been visited.
+        nodes[visited[-1]].closed = True
     return Outcome([at for at in visited if nodes[at].closed], level, cut, crowded, floor, admitted)

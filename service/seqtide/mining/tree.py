@@ -45,14 +45,16 @@ class Tree(NamedTuple):
     """Records of NODE. Node x is the root with item x."""
     steps: NDArray[np.uint32]
     buckets: NDArray[np.int32]
-    """The latest closed pattern for each value of the fingerprint's low bits."""
+    """The latest closed pattern for each value of the low bits of fingerprint plus size."""
+    sizes: NDArray[np.int32]
+    """The support of the patterns last entered, and the least and the greatest of their sizes."""
 
 
 def plant(items: int, patterns: int, closed: int) -> Tree:
     """Room for a search that meets about this many patterns, and keeps about so many as closed."""
     room = 3 * items + patterns
     buckets = np.full(1 << closed.bit_length(), NONE, np.int32)
-    return Tree(np.empty(room, NODE), np.empty(8 * room, np.uint32), buckets)
+    return Tree(np.empty(room, NODE), np.empty(8 * room, np.uint32), buckets, np.zeros(3, np.int32))
 
 
 @leaf
@@ -72,25 +74,31 @@ def enter(tree: Tree, new: int, work: NDArray[np.int64]) -> int:
 
     All of them are in the current level. Returns the change in the number of closed patterns.
     """
-    node = tree.nodes[new]
-    bucket = node.fingerprint & (len(tree.buckets) - 1)
-    at, previous, change = int64(tree.buckets[bucket]), NONE, 1
-    while at != NONE and tree.nodes[at].support == node.support:
-        other = tree.nodes[at]
+    node, sizes, change = tree.nodes[new], tree.sizes, 1
+    if sizes[0] != node.support:
+        sizes[0], sizes[1], sizes[2] = node.support, node.size, node.size
+    sizes[1], sizes[2] = min(sizes[1], node.size), max(sizes[2], node.size)
+    for size in range(sizes[2], sizes[1] - 1, -1):
+        bucket = (node.fingerprint + size) & (len(tree.buckets) - 1)
+        at, previous = NONE if size == node.size else int64(tree.buckets[bucket]), NONE
         work[0] += 4
-        if other.fingerprint == node.fingerprint and other.size != node.size:
-            work[0] += 20 + other.size + node.size
-            if other.size > node.size and _contains(tree, at, new):
-                return 0
-            if other.size < node.size and _contains(tree, new, at):
-                other.closed, change = False, change - 1
-        if other.closed:
-            previous = at
-        elif previous == NONE:
-            tree.buckets[bucket] = other.peer
-        else:
-            tree.nodes[previous].peer = other.peer
-        at = int64(other.peer)
+        while at != NONE and tree.nodes[at].support == node.support:
+            other = tree.nodes[at]
+            work[0] += 4
+            if other.fingerprint == node.fingerprint and other.size == size:
+                work[0] += 20 + size + node.size
+                if size > node.size and _contains(tree, at, new):
+                    return 0
+                if size < node.size and _contains(tree, new, at):
+                    other.closed, change = False, change - 1
+            if other.closed:
+                previous = at
+            elif previous == NONE:
+                tree.buckets[bucket] = other.peer
+            else:
+                tree.nodes[previous].peer = other.peer
+            at = int64(other.peer)
+    bucket = (node.fingerprint + node.size) & (len(tree.buckets) - 1)
     node.closed, node.peer, tree.buckets[bucket] = True, tree.buckets[bucket], new
     return change
 
