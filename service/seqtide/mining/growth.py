@@ -101,7 +101,9 @@ def complete_step(
         size, space.items[earlier] = len(own) + 1, node.item
         for i in range(len(own)):
             space.items[i + (i >= earlier)] = own[i]
+    node.signature = 0 if node.prefix == NONE else tree.nodes[node.prefix].signature
     for i in range(size):
+        node.signature |= 1 << (space.items[i] & 63)
         steps[stored + i] = space.items[i]
         node.contains |= space.items[i] == goal.containing
         node.ends |= space.items[i] == goal.ends_with

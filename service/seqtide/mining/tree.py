@@ -13,6 +13,7 @@ NONE = -1
 NODE = np.dtype(
     [
         ("fingerprint", np.int64),  # of its supporters
+        ("signature", np.int64),  # bit `item % 64` of each of its items, once it is visited
         ("parent", np.int32),
         ("prefix", np.int32),  # the pattern without its last step; the parent if the item opened that step
         ("item", np.int32),
@@ -85,7 +86,10 @@ def enter(tree: Tree, new: int, work: NDArray[np.int64]) -> int:
         while at != NONE and tree.nodes[at].support == node.support:
             other = tree.nodes[at]
             work[0] += 4
-            if other.fingerprint == node.fingerprint and other.size == size:
+            missing = (
+                node.signature & ~other.signature if size > node.size else other.signature & ~node.signature
+            )
+            if not missing and other.fingerprint == node.fingerprint and other.size == size:
                 work[0] += 20 + size + node.size
                 if size > node.size and _contains(tree, at, new):
                     return 0
