@@ -1,3 +1,4 @@
+import math
 import random
 import tracemalloc
 
@@ -8,6 +9,7 @@ import oracle
 from oracle import columns, listed, triples
 from seqtide.events import Events
 from seqtide.mining.miner import Miner
+from seqtide.mining.search import search
 from seqtide.reconcile.opinion import compare
 from seqtide.settings import Query
 from seqtide.ticker.segment import whole, whole_ticks
@@ -180,6 +182,25 @@ def test_a_wizard_that_everyone_follows_lists_something(max_length, steps):
     for pattern in tick.patterns:
         assert (pattern.support, len(pattern.steps)) == (50, steps)
         assert pattern.steps == sorted(pattern.steps)
+
+
+def test_thousands_of_ties_with_the_same_supporters_fit_a_small_budget():
+    events = [(customer, page, [f"page{page:02}"]) for customer in "xy" for page in range(18)]
+    tick = mine(events, max_patterns=10_000, budget=30)
+    assert (tick.complete, len(tick.patterns)) == (True, math.comb(18, 5))
+
+
+def test_an_answer_with_fewer_than_k_patterns_takes_one_search_the_next_time(monkeypatch):
+    (segment,) = whole(
+        columns([(f"c{n}", time, [item]) for n in range(500) for time, item in enumerate("ab")]), Query()
+    )
+    segment.miner.mine(segment.horizon)
+    floors = []
+    monkeypatch.setattr(
+        "seqtide.mining.miner.search", lambda *args: floors.append(args[-1].floor) or search(*args)
+    )
+    assert segment.miner.mine(segment.horizon).steps == [[["a"], ["b"]]]
+    assert floors == [2]
 
 
 def test_a_wide_sparse_window_is_exact():

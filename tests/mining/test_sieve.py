@@ -109,3 +109,12 @@ def test_it_is_used_while_it_keeps_items_out(paired, pays, searched):
         used.append(bool(ticker.segments[None].miner._sieve._neighbours))
     assert (any(used), used[-1], searched[-1] < 30) == (True, pays, pays)
     assert listed(tick) == listed(next(whole_ticks(columns(within(tick, events)), Query(top=5))))
+
+
+def test_new_items_may_wait_while_an_empty_window_closes(always):
+    ticker = Ticker(Mining(window_length=LENGTH))
+    ticker.add(columns([(customer, time, [item]) for customer in "xy" for time, item in enumerate("ab")]))
+    ticks = list(ticker.advance(ticker.start(2)))
+    ticker.add(columns([("z", 4 * LENGTH, list("cdefgh"))]))
+    ticks += ticker.advance(ticker.start(5))
+    assert [listed(tick) for tick in ticks] == [[{"steps": [["a"], ["b"]], "support": 2}]] * 5

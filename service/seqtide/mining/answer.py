@@ -38,13 +38,9 @@ def answer(scope: Scope, view: View, roots: Roots, tree: Tree, goal: Goal, outco
     order = in_order(flat, by_support=bool(flat.supports.all()))  # Prefixes to count should be neighbours.
     supports = _measure(scope, view, roots, flat, used, order)
     order = order[np.argsort(-supports[0, order], kind="stable")][: goal.pattern_limit]
-    steps, funnels, listed = (
-        nest(flat, view.names[used]),
-        cut(flat.supports.tolist(), flat.first),
-        order.tolist(),
-    )
+    steps, funnels = nest(flat, view.names[used]), cut(flat.supports.tolist(), flat.first)
     complete = not outcome.cut and len(order) == len(steps)
-    steps, funnels = [steps[at] for at in listed], [funnels[at] for at in listed]
+    steps, funnels = [steps[at] for at in order.tolist()], [funnels[at] for at in order.tolist()]
     return Answer(steps, funnels, supports.take(order, 1), None if complete else outcome.level)
 
 
@@ -66,9 +62,8 @@ def _measure(
     """Completes `flat.supports`, and returns `Answer.supports`. `used` is the place in `view` of each item."""
     last, known = flat.first[1:] - 1, flat.supports.all()
     if known and (flat.start[last + 1] - flat.start[last] == 1).all():
-        alone = (scope.supports()[view.items] if scope.filtered else roots.supports)[
-            used[flat.items[flat.start[last]]]
-        ]
+        places = used[flat.items[flat.start[last]]]
+        alone = scope.supports()[view.items[places]] if scope.filtered else roots.supports[places]
     else:
         if scope.filtered:
             layout, singles = scope.unfiltered(view.items[used]), np.zeros(len(used), np.int64)

@@ -46,9 +46,8 @@ def _add_bits(_: Any, counts: Any, at: Any, word: Any, step: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
         lanes = ir.VectorType(ir.IntType(16), 64)
         cells = builder.bitcast(builder.gep(data, [args[1]]), lanes.as_pointer())
-        steps = builder.select(
-            builder.icmp_signed(">", args[3], args[3].type(0)), lanes([1] * 64), lanes([-1] * 64)
-        )
+        rising = builder.icmp_signed(">", args[3], args[3].type(0))
+        steps = builder.select(rising, lanes([1] * 64), lanes([-1] * 64))
         old, chosen = builder.load(cells, align=2), builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64))
         builder.store(builder.select(chosen, builder.add(old, steps), old), cells, align=2)
 

@@ -1,6 +1,6 @@
 """Patterns as flat arrays, on their way from the search's tree to named lists."""
 
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +98,8 @@ def _spell(flat: Flat, by_support: bool) -> tuple[NDArray[np.uint32], NDArray[np
 
 
 def cut(values: list[Any] | bytes, bounds: NDArray[np.int64]) -> list[Any]:
-    return [values[begin:end] for begin, end in pairwise(bounds.tolist())]
+    edges = bounds.tolist()
+    return list(map(values.__getitem__, map(slice, edges, edges[1:])))
 
 
 def nest(flat: Flat, names: NDArray[Any]) -> list[list[list[Any]]]:

@@ -25,9 +25,8 @@ def last_steps(
             ends = _holding(histories, index, space, flat, last, everywhere, len(space.ones))
             supports[pattern] = support(histories, ends, space.ones)
         else:
-            supports[pattern] = alone[item] = alone[item] or support(
-                histories, ts(histories, index, item), space.ones
-            )
+            alone[item] = alone[item] or support(histories, ts(histories, index, item), space.ones)
+            supports[pattern] = alone[item]
     return supports
 
 
@@ -69,21 +68,16 @@ def _holding(
     """Those of `where`, the positions of about so many `supporters`, that hold the step."""
     holding, (out, other) = borrow(where), space.ends
     for item in flat.items[flat.start[step] : flat.start[step + 1]]:
-        holding, out, other = (
-            intersect(histories, holding, ts(histories, index, item), supporters, out),
-            other,
-            out,
-        )
+        holding = intersect(histories, holding, ts(histories, index, item), supporters, out)
+        out, other = other, out
     return holding
 
 
 @leaf
 def _shared_steps(flat: Flat, a: int, b: int) -> int:
     """How many steps two patterns begin with alike."""
-    own, other = (
-        flat.start[flat.first[a] : flat.first[a + 1] + 1],
-        flat.start[flat.first[b] : flat.first[b + 1] + 1],
-    )
+    own = flat.start[flat.first[a] : flat.first[a + 1] + 1]
+    other = flat.start[flat.first[b] : flat.first[b + 1] + 1]
     for step in range(min(len(own), len(other)) - 1):
         same = own[step + 1] - own[step] == other[step + 1] - other[step]
         for i in range(own[step + 1] - own[step] if same else 0):

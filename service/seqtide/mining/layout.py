@@ -57,9 +57,8 @@ def lay_out(excerpts: Excerpts, items: NDArray[np.intp], tc: NDArray[np.int32]) 
     )
     histories = _write(excerpts, copies, number, sheet)
     if gaps:
-        histories = histories._replace(
-            reach=sheet.reach[: 64 * len(histories.every)], back=look_back(histories.guard, sheet.reach)
-        )
+        reach = sheet.reach[: 64 * len(histories.every)]
+        histories = histories._replace(reach=reach, back=look_back(histories.guard, reach))
     start = sheet.start[: 64 * len(histories.every) + 1]
     return histories, _index(start, sheet.baskets[: start[-1]], tc[items])
 
@@ -142,7 +141,9 @@ def _write_excerpt(
         sheet.baskets[filled] = np.uint64(item) << np.uint64(6) | (used - ONE) & np.uint64(63)
         filled += keep
         sheet.start[used] = filled
-        if len(sheet.reach):  # For now the last entry within reach. The next position's is set again later.
+        if len(
+            sheet.reach
+        ):  # For now it is the last entry within reach. A dropped entry marks a free position.
             sheet.after[i - begin] = used
             sheet.reach[used - keep] = min(i + excerpts.entries[1, i], end) - begin - ONE
     for at in range(np.uint64(position), used if len(sheet.reach) else ZERO):

@@ -66,12 +66,8 @@ class Miner:
             )
             successors = self._sieve.successors(horizon, items, floor)
             roots = roots_of(histories, index, space, successors, floor)
-            if (
-                horizon.occurrences >= TWO_THREADS
-                and floor == least
-                and not scope.filtered
-                and successors is UNKNOWN
-            ):
+            pruned = scope.filtered or successors is not UNKNOWN
+            if horizon.occurrences >= TWO_THREADS and floor == least and not pruned:
                 roots = look_ahead(histories, index, roots, goal, self._room, space.work)
             outcome = search(histories, index, roots, tree, space, goal)
             left -= int(space.work[0])
@@ -85,8 +81,7 @@ class Miner:
             elif outcome.floor > floor:
                 enough = 4 * max(enough, outcome.admitted)
             elif floor > query.min_support or omitted >= query.min_support:
-                lower = [floor - 1 - floor // 8] * 2 if floor < _STEEP else [floor * 2 // 3, floor // 3]
-                least, floor = (max(query.min_support, value) for value in lower)
+                least, floor = self._lower_floors(floor, len(outcome.closed))
             else:
                 break
         self._remember(outcome)
@@ -94,9 +89,8 @@ class Miner:
 
     def _remember(self, outcome: Outcome) -> None:
         # To know that there are fewer than k patterns, a search has to go all the way down.
-        level = (
-            outcome.level if outcome.cut or len(outcome.closed) >= self.query.top else self.query.min_support
-        )
+        exhausted = len(outcome.closed) < self.query.top and not outcome.cut
+        level = self.query.min_support if exhausted else outcome.level
         change = abs(level - self.threshold) if self.threshold else level // 20
         most = level // 8 if level < _STEEP else level // 4 + 1
         self._margin = min(max(2 * change, level // 30, self._margin * 3 // 4) + 1, most)
@@ -115,3 +109,10 @@ class Miner:
         least = max(min_support, int(np.partition(scope.bound, -commonest)[-commonest]))
         scope.read(least // 2 + 1)  # The real one often needs no more than these.
         return least, min_support
+
+    def _lower_floors(self, floor: int, found: int) -> tuple[int, int]:
+        """The same, after a search down to `floor` has `found` too few patterns."""
+        least, lower = floor * 2 // 3, floor // 3
+        if floor < _STEEP:
+            least = lower = floor - 1 - floor // (8 if 8 * found >= self.query.top else 3)
+        return max(self.query.min_support, least), max(self.query.min_support, lower)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from seqtide.kernels import kernel, leaf
 from seqtide.mining.bits import ONE, ZERO, add_bits, int64
 from seqtide.mining.drafts import Drafts
+from seqtide.mining.ledger import padded
 from seqtide.mining.variants import Variants
 
 _WORDS = 4
@@ -61,6 +62,11 @@ def deal(tc: NDArray[np.int32]) -> Neighbours:
     return Neighbours(aligned.reshape(2, -1, GROUPS), row, group)
 
 
+def widened(neighbours: Neighbours, items: int) -> Neighbours:
+    """For so many items. Ids that are newer than the table have no row."""
+    return neighbours._replace(row=padded(neighbours.row, items, 0), group=padded(neighbours.group, items, 0))
+
+
 def tighten(neighbours: Neighbours, bound: NDArray[np.int32], tc: NDArray[np.int32]) -> NDArray[np.int32]:
     """`bound`, for the patterns whose items are all in the histories that were counted."""
     highest = np.maximum(*neighbours.counts).max(1)[neighbours.row]
@@ -86,9 +92,8 @@ def recount(neighbours: Neighbours, old: Variants, drafts: Drafts) -> int:
         rest = begin + drafts.dropped[i]
         if begin < rest:
             margin = _reach(before, rest - 1, end)
-            work += _add(neighbours, room, before, begin, margin, -1) + _add(
-                neighbours, room, before, rest, margin, 1
-            )
+            work += _add(neighbours, room, before, begin, margin, -1)
+            work += _add(neighbours, room, before, rest, margin, 1)
         first, last = int64(drafts.variants.first[i + 1]), int64(drafts.variants.first[i + 2])
         same, most = drafts.carried[i], min(end - rest, last - first)
         while (

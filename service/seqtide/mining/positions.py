@@ -71,9 +71,8 @@ def ts(histories: Histories, index: Index, item: int) -> Positions:
 @kernel
 def keep(histories: Histories, at: Positions) -> Positions:
     """A copy that lasts as long as `histories`."""
-    return Positions(
-        histories.every if len(at.words) == len(histories.every) else at.words.copy(), at.masks.copy()
-    )
+    words = histories.every if len(at.words) == len(histories.every) else at.words.copy()
+    return Positions(words, at.masks.copy())
 
 
 @leaf

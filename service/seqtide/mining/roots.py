@@ -39,10 +39,8 @@ class Roots(NamedTuple):
 @kernel
 def roots_of(histories: Histories, index: Index, space: Scratch, successors: Successors, floor: int) -> Roots:
     anywhere, items = ~histories.guard, len(index.first) // 2
-    later, supports = (
-        follow(histories, Positions(histories.every, anywhere), space.following).masks,
-        np.empty(items, np.int64),
-    )
+    later = follow(histories, Positions(histories.every, anywhere), space.following).masks
+    supports = np.empty(items, np.int64)
     frequent, followers, f, g = np.empty(items, np.uint32), np.empty(items, np.uint32), 0, 0
     row, full = np.zeros(items, np.int32), 0
     for item in range(items):

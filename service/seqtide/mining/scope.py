@@ -21,7 +21,7 @@ class View(NamedTuple):
     """The search knows an item by its place here. That of `containing`, or else `ends_with`, is the first."""
     names: NDArray[np.object_]
     filters: list[int]
-    """The places of `starts_with`, `ends_with` and `containing`, or NONE."""
+    """The places of `starts_with`, `ends_with` and `containing`, or NONE. Backwards, the first two are swapped."""
     layout: tuple[Histories, Index]
 
 
@@ -78,12 +78,8 @@ class Scope:
                 NONE if item == NONE else int((items == item).argmax())
                 for item in (starts_with, ends_with, containing)
             ]
-            self._view = View(
-                items,
-                self._horizon.items.names[items],
-                filters,
-                lay_out(excerpts, items, self._horizon.items.count),
-            )
+            layout = lay_out(excerpts, items, self._horizon.items.count)
+            self._view = View(items, self._horizon.items.names[items], filters, layout)
         return self._view
 
     def supports(self) -> NDArray[np.int32]:

@@ -49,11 +49,8 @@ def search(
     histories, index, roots, tree, space = borrow((histories, index, roots, tree, space))
     nodes, items = tree.nodes, len(space.tally)
     candidates = np.empty(items, np.uint32)
-    agenda, visited, before = (
-        first_agenda(tree, roots.supports, goal),
-        [0][:0],
-        before_anchor(histories, index, goal),
-    )
+    agenda, visited = first_agenda(tree, roots.supports, goal), [0][:0]
+    before = before_anchor(histories, index, goal)
     kept, room = [Positions(histories.every, space.row)], 2**19 + len(index.baskets)
     size, stored, floor, above = items, int64(0), goal.floor, int64(0)
     level = closed = closed_above = admitted = 0

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.mining.drafts import Drafts
-from seqtide.mining.ledger import Ledger, padded
+from seqtide.mining.ledger import Ledger
 from seqtide.mining.neighbours import (
     LEAST_TC,
     UNKNOWN,
@@ -17,6 +17,7 @@ from seqtide.mining.neighbours import (
     recount,
     successors,
     tighten,
+    widened,
 )
 from seqtide.mining.variants import Variants
 from seqtide.window.horizon import Horizon
@@ -53,19 +54,20 @@ class Sieve:
         """`bound`, tightened for the patterns of two or more steps whose items the ledger all keeps."""
         if not self._neighbours:
             return bound
+        self._neighbours = widened(self._neighbours, len(bound))
         sifted = tighten(self._neighbours, bound, horizon.items.count)
         self._kept_out = int(horizon.items.count[(bound >= least) & (sifted < least)].sum())
         return sifted
 
     def successors(self, horizon: Horizon, items: NDArray[np.intp], floor: int) -> Successors:
         """For items that the ledger keeps."""
-        return (
-            successors(self._neighbours, items, horizon.items.count, floor) if self._neighbours else UNKNOWN
-        )
+        if not self._neighbours:
+            return UNKNOWN
+        return successors(self._neighbours, items, horizon.items.count, floor)
 
     def _count(self, old: Variants, drafts: Drafts, tc: NDArray[np.int32]) -> None:
-        counts, row, group = self._neighbours if self._neighbours and old.entries.size else deal(tc)
-        self._neighbours = Neighbours(counts, padded(row, len(tc), 0), padded(group, len(tc), 0))
+        table = self._neighbours if old.entries.size else None  # The ledger may have started afresh.
+        self._neighbours = widened(table, len(tc)) if table else deal(tc)
         self._credit -= recount(self._neighbours, old, drafts)
 
 

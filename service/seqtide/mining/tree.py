@@ -28,10 +28,7 @@ NODE = np.dtype(
         ("appended", np.int32),  # children that open a step lie from here to `joined`, by item
         ("joined", np.int32),  # children that join the last step lie from here to `end`; NONE until grown
         ("end", np.int32),
-        (
-            "peer",
-            np.int32,
-        ),  # the previous pattern in its stack of the agenda or, once visited, in its hash bucket
+        ("peer", np.int32),  # the one before it in the agenda's stack or, once visited, in its hash bucket
         ("barren", np.bool_),  # too short, and no step can follow: its joins were not counted
         ("contains", np.bool_),  # whether it passes that filter
         ("ends", np.bool_),
@@ -86,10 +83,9 @@ def enter(tree: Tree, new: int, work: NDArray[np.int64]) -> int:
         while at != NONE and tree.nodes[at].support == node.support:
             other = tree.nodes[at]
             work[0] += 4
-            missing = (
-                node.signature & ~other.signature if size > node.size else other.signature & ~node.signature
-            )
-            if not missing and other.fingerprint == node.fingerprint and other.size == size:
+            smaller = node.signature if size > node.size else other.signature
+            fits = node.signature & other.signature == smaller
+            if fits and other.fingerprint == node.fingerprint and other.size == size:
                 work[0] += 20 + size + node.size
                 if size > node.size and _contains(tree, at, new):
                     return 0
