@@ -71,7 +71,7 @@ PATHS = [
     "/metrics",
     "/api/ticks/latest",
     "/api/top?top=100&ends_with=page-3",
-    "/api/explain?steps=page-0->page-1",
+    "/api/explain?steps=page-0%20->%20page-1",
     "/api/next?steps=page-0",
 ]
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from copy import copy
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -128,8 +128,8 @@ class Horizon:
 
 
 def _holding(window: Window, items: list[int]) -> NDArray[np.uint32]:
-    every = np.arange(len(window.time), dtype=np.uint32)
-    return reduce(np.intersect1d, map(window.holding, items), every)
+    each = [window.holding(item) for item in items] or [np.arange(len(window.time), dtype=np.uint32)]
+    return reduce(partial(np.intersect1d, assume_unique=True), each)
 
 
 def _distinct(ids: NDArray[np.int32], limit: int) -> NDArray[np.int32]:
