@@ -1,17 +1,20 @@
-"""What a gap limit, a rare item in a filter, and the measures add to a steady tick."""
+"""What a gap limit, a rare item in a filter, and the measures add to a tick."""
 
 import gc
 import time
 from collections import Counter
+from functools import partial
 from statistics import fmean
 
 import numpy as np
-from common import row, table
+from common import cpu, row, table
 from stopwatch import least, next_tick
 
 from mining import Sets, before_last_tick
 from seqtide.events import Events
-from seqtide.patterns import Pattern
+from seqtide.patterns import Pattern, Tick
+from seqtide.settings import Query
+from seqtide.ticker.segment import whole_ticks
 
 FILTERS = ("starts_with", "ends_with", "containing")
 GAPS = (1, 3, 10, 30)
@@ -50,8 +53,37 @@ def measures(spent: dict[str, float]) -> str:
     return f"{added / (spent['tick'] - added):.0%}"
 
 
-def run(sets: Sets) -> None:
-    """The rare item is the 1,000th by TC or, if that comes earlier, the last that 20 transactions hold."""
+def questions(events: Events) -> list[dict[str, object]]:
+    """The plain query, one for each of GAPS, and one for each of FILTERS.
+
+    The rare item is the 1,000th by TC or, if that comes earlier, the last that 20 transactions hold.
+    """
+    ordered = np.lexsort((events.time, events.customer))
+    gaps = np.diff(events.time[ordered])[np.diff(events.customer[ordered]) == 0]
+    median, tc = int(np.median(gaps[gaps > 0])), np.bincount(events.item)
+    rare = events.item_names[np.argsort(-tc)[: min(1_000, (tc >= 20).sum())][-1]]
+    return [{}, *({"max_gap": f"{gap * median}us"} for gap in GAPS), *({name: rare} for name in FILTERS)]
+
+
+def from_scratch(sets: Sets) -> None:
+    table(
+        "From scratch, top 20: ratios to the plain query",
+        "set",
+        "plain, CPU ms",
+        *(f"gap of {gap}" for gap in GAPS),
+        *FILTERS,
+    )
+    for name, load in sets.items():
+        events = load()
+        plain, *others = (cpu(partial(answer, events, query), 5) for query in questions(events))
+        row(name, 1e3 * plain, *(f"{own / plain:.1f}" for own in others))
+
+
+def answer(events: Events, query: dict[str, object]) -> list[Tick]:
+    return list(whole_ticks(events, Query.load(query)))
+
+
+def steady(sets: Sets) -> None:
     table(
         "Ratios to the plain query, n = 12",
         *("set", "top", "plain: search, tick, CPU ms", "measures", f"gap of {', '.join(map(str, GAPS))}"),
@@ -59,16 +91,8 @@ def run(sets: Sets) -> None:
     )
     for name, load in sets.items():
         events = load()
-        ordered = np.lexsort((events.time, events.customer))
-        gaps = np.diff(events.time[ordered])[np.diff(events.customer[ordered]) == 0]
-        median, tc = int(np.median(gaps[gaps > 0])), np.bincount(events.item)
-        rare = events.item_names[np.argsort(-tc)[: min(1_000, (tc >= 20).sum())][-1]]
+        queries = questions(events)
         for top in TOPS:
-            queries = [
-                {},
-                *({"max_gap": f"{gap * median}us"} for gap in GAPS),
-                *({name: rare} for name in FILTERS),
-            ]
             plain, *others = parts(events, [{"top": top, **query} for query in queries])
             limited, filtered = others[: len(GAPS)], others[len(GAPS) :]
             row(

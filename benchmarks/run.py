@@ -59,7 +59,8 @@ def main(sections: tuple[str, ...], data: Path | None, prototype: Path | None, t
         elif section == "prototype" and prototype:
             mining.against_prototype(public, prototype)
         elif section == "questions":
-            questions.run(public | shapes.GENERATED)
+            questions.steady(public | shapes.GENERATED)
+            questions.from_scratch(public | shapes.GENERATED)
         elif section == "scale":
             scale.slide()
             scale.segments()

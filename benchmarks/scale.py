@@ -67,9 +67,10 @@ def memory(sets: Sets) -> None:
 def _bytes_each(ticker: Ticker, end: int) -> tuple[float, float]:
     """What the arrays take for each occurrence before the tick that ends at `end`, and at its peak."""
     ticker.settle()
-    horizon, ledger = ticker.segments[None].horizon, ticker.segments[None].miner._ledger
+    segment = ticker.segments[None]
+    horizon, ledger, neighbours = segment.horizon, segment.miner._ledger, segment.miner._sieve._neighbours
     arrays = [*chain(*horizon.windows.values()), horizon.customers.count, horizon.items.count]
-    arrays += [*ledger._variants, ledger._variant, ledger.kept]
+    arrays += [*ledger._variants, ledger._variant, ledger.kept, *(neighbours or ())]
     held, occurrences = sum(array.nbytes for array in arrays), horizon.occurrences
     tracemalloc.start()  # numpy and numba both report to it
     list(ticker.advance(end))

@@ -36,7 +36,7 @@ class Scope:
         required = query.starts_with, query.ends_with, query.containing
         self.filtered = required != (None, None, None)
         self.backwards = query.starts_with is None and query.ends_with is not None
-        ids = horizon.items.ids if query.exclude or self.filtered else {}
+        ids = horizon.items.find({*query.exclude, *filter(None, required)})
         bound = np.minimum(horizon.items.count, horizon.customer_count)
         bound[[ids[name] for name in query.exclude if name in ids]] = 0
         self._filters = [NONE if name is None else ids.get(name, len(bound)) for name in required]

@@ -1,8 +1,8 @@
 """Names become integers once, when they enter, and are freed when their last window leaves."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, count, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,13 @@ class Names:
     @cached_property
     def ids(self) -> dict[str, int]:
         return dict(zip(self.names.tolist(), range(len(self.names)), strict=True))
+
+    def find(self, wanted: Set[str]) -> dict[str, int]:
+        """The ids of those that are here. Fixed names are scanned, which is quicker than making `ids` for one use."""
+        if "ids" in vars(self) or not wanted:
+            return {name: self.ids[name] for name in wanted if name in self.ids}
+        found = compress(count(), map(wanted.__contains__, self.names.tolist()))
+        return {self.names[at]: at for at in found}
 
     def intern(
         self, names: list[str], codes: NDArray[np.int32], windows: NDArray[np.int64]
