@@ -38,6 +38,20 @@ def window_of_visits(rng, number, scripts):
     return events
 
 
+def slides(rng, scripts, query):
+    """Each tick of 16 windows, some with late events, with its segment and the events that it covers."""
+    ticker, seen = Ticker(Mining(window_length=LENGTH, window_count=9, **query)), []
+    for number in range(16):
+        events = window_of_visits(rng, number, scripts)
+        if number and rng.random() < 0.4:
+            events += window_of_visits(rng, rng.randrange(max(0, number - 4), number), scripts)[:5]
+        seen += events
+        if events:
+            ticker.add(columns(events))
+        for tick in ticker.advance(ticker.start(number + 1)):
+            yield ticker.segments[None], tick, within(tick, seen)
+
+
 @pytest.mark.parametrize("gap", [{}, {"max_gap": 2}, {"max_gap": 25}])
 def test_every_tick_equals_brute_force(gap, changes):
     for seed in range(14):
@@ -45,17 +59,8 @@ def test_every_tick_equals_brute_force(gap, changes):
         scripts = [[rng.sample("abcde", rng.choice([1, 1, 2])) for _ in range(n)] for n in (1, 2, 2, 3, 3)]
         query = {"top": rng.choice([1, 4, 30]), "max_length": 2 + seed % 2}
         query |= rng.choice(FILTERS) | gap
-        ticker = Ticker(Mining(window_length=LENGTH, window_count=9, **query))
-        seen = []
-        for number in range(16):
-            events = window_of_visits(rng, number, scripts)
-            if number and rng.random() < 0.4:
-                events += window_of_visits(rng, rng.randrange(max(0, number - 4), number), scripts)[:5]
-            seen += events
-            if events:
-                ticker.add(columns(events))
-            for tick in ticker.advance(ticker.start(number + 1)):
-                assert listed(tick) == oracle.top_k(within(tick, seen), **query), (seed, number)
+        for _, tick, events in slides(rng, scripts, query):
+            assert listed(tick) == oracle.top_k(events, **query), (seed, tick.end)
     assert sum(bool(change.left) for change in changes) > 20
     assert sum(bool(change.undone) for change in changes) > 20
 

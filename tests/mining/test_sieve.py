@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import oracle
-from mining.test_ledger import LENGTH, window_of_visits, within
+from mining.test_ledger import LENGTH, slides, within
 from oracle import columns, listed
 from seqtide.mining import miner, neighbours, sieve
 from seqtide.settings import Mining, Query
@@ -56,24 +56,13 @@ def test_counts_and_ticks_equal_brute_force_as_windows_slide(gap, always):
         scripts = [[rng.sample("abcdefgh", rng.choice([1, 1, 2])) for _ in range(n)] for n in (1, 1, 2, 3, 4)]
         query = {"top": rng.choice([1, 4, 30]), "max_length": 2 + seed % 2} | gap
         query |= rng.choice([{}, {}, {"exclude": ["a"]}])
-        ticker, seen = Ticker(Mining(window_length=LENGTH, window_count=9, **query)), []
-        for number in range(16):
-            events = window_of_visits(rng, number, scripts)
-            if number and rng.random() < 0.4:
-                events += window_of_visits(rng, rng.randrange(max(0, number - 4), number), scripts)[:5]
-            seen += events
-            if events:
-                ticker.add(columns(events))
-            for tick in ticker.advance(ticker.start(number + 1)):
-                assert listed(tick) == oracle.top_k(within(tick, seen), **query), (seed, number)
-                segment = ticker.segments[None]
-                if table := segment.miner._sieve._neighbours:
-                    ids, kept = segment.horizon.items.ids, segment.miner._ledger.kept
-                    expected = naive_counts(within(tick, seen), ids, kept, table, gap.get("max_gap", 10**9))
-                    assert {
-                        tuple(at): table.counts[tuple(at)] for at in np.argwhere(table.counts)
-                    } == expected
-                    compared += 1
+        for segment, tick, events in slides(rng, scripts, query):
+            assert listed(tick) == oracle.top_k(events, **query), (seed, tick.end)
+            if table := segment.miner._sieve._neighbours:
+                ids, kept = segment.horizon.items.ids, segment.miner._ledger.kept
+                expected = naive_counts(events, ids, kept, table, gap.get("max_gap", 10**9))
+                assert {tuple(at): table.counts[tuple(at)] for at in np.argwhere(table.counts)} == expected
+                compared += 1
     assert compared > 100
 
 

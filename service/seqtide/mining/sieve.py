@@ -76,7 +76,7 @@ def promising(horizon: Horizon, tc: NDArray[np.int32], max_gap: int | None) -> b
     if 3 * np.sort(tc[tc >= LEAST_TC])[:-_LEADERS].sum() < 2 * tc.sum():
         return False
     window = list(horizon.windows.values())[len(horizon.windows) // 2]
-    changed = horizon.customers.count[np.unique(window.customer)].sum()
+    changed = float(horizon.customers.count[np.unique(window.customer)].sum())
     if max_gap is not None:
-        changed = min(changed, len(window.time) * (1 + 2 * max_gap / (np.ptp(window.time) + 1)))
-    return bool(3 * changed < horizon.transaction_count)
+        changed = min(changed, len(window.time) * (1 + 2 * max_gap / (int(np.ptp(window.time)) + 1)))
+    return 3 * changed < horizon.transaction_count
