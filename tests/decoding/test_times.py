@@ -69,7 +69,7 @@ def test_a_number_that_misses_a_format_of_digits_is_not_an_epoch():
         Times(Fields(time_format="%Y%m%d%H")).read_one(2026139910)
 
 
-@pytest.mark.parametrize("spelling", ["%Q", "%Y%Y", "%"])
+@pytest.mark.parametrize("spelling", ["%Q", "%Y%Y", "%", "dd/MM/yyyy"])
 def test_a_bad_format_is_refused_at_once(spelling):
     with pytest.raises(InputError, match="--time-format"):
         Times(Fields(time_format=spelling))

@@ -51,11 +51,14 @@ class Times:
         self.format = None if fields.time_format == EPOCH_FORMAT else fields.time_format
         if self.format:
             try:
-                datetime.strptime(EPOCH.strftime(self.format), self.format)
+                valid = (spelled := EPOCH.strftime(self.format)) != self.format
+                datetime.strptime(spelled, self.format)
             except (ValueError, re.error):
+                valid = False
+            if not valid:
                 raise InputError(
                     f"--time-format {self.format!r} is not valid: write one such as '%d/%m/%Y %H:%M'"
-                ) from None
+                )
 
     def read(self, values: Sequence[Any]) -> tuple[NDArray[np.int64], list[Rejection]]:
         """The time of each value, and the rows that have none. Equal to `read_one` on each, but faster."""
