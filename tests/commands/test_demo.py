@@ -6,6 +6,7 @@ import psutil
 
 from rig import SEQTIDE
 from seqtide import mine
+from seqtide.local.broker import free_port
 from seqtide.local.shop import HABITS, SEASON_SECONDS, purchases
 
 
@@ -31,3 +32,7 @@ def test_the_leading_habit_changes():
         seasons[round(event["time"] / SEASON_SECONDS)].append(event)
     leaders = [mine(season, top=1).patterns[0].steps for season in seasons]
     assert leaders == [[sorted(step) for step in habit[:2]] for habit in HABITS[:3]]
+
+
+def test_no_port_is_given_to_two_listeners():
+    assert len({free_port() for _ in range(400)}) == 400

@@ -32,15 +32,21 @@ _ONE_NODE = {
     "log.cleaner.dedupe.buffer.size": str(8 * 2**20),
     "num.partitions": "6",
 }
+_given: set[int] = set()
+"""The system may offer a port again before its first taker listens there."""
 
 
 def free_port(wanted: int = 0) -> int | None:
-    """`wanted` if nothing listens there, else None. 0 asks for any free port."""
+    """`wanted` if nothing listens there, else None. 0 asks for any free port that was not given before."""
     try:
         with socket.create_server((HOST, wanted)) as probe:
-            return int(probe.getsockname()[1])
+            port = int(probe.getsockname()[1])
+            if not wanted and port in _given:
+                return free_port()
     except OSError:
         return None
+    _given.add(port)
+    return port
 
 
 class Broker:
