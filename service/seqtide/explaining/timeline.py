@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import partial, reduce
 from heapq import nsmallest
 from itertools import accumulate
 
@@ -30,16 +29,9 @@ class Timeline:
 
     def holding(self, step: list[str]) -> Numbers:
         """The TS of `step`."""
-        each = (
-            _joined(
-                [
-                    window.holding(self._horizon.items.ids.get(name, -1)) + np.int64(first)
-                    for window, first in zip(self._windows, self._firsts, strict=False)
-                ]
-            )
-            for name in step
-        )
-        return self._arranged(reduce(partial(np.intersect1d, assume_unique=True), each))
+        items = [self._horizon.items.ids.get(name, -1) for name in step]
+        windows = zip(self._windows, self._firsts, strict=False)
+        return self._arranged(_joined([window.holding(items) + np.int64(first) for window, first in windows]))
 
     def following(self, ends: Numbers, candidates: Numbers) -> Numbers:
         """The `candidates` that may be the next step after one of `ends`."""

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from copy import copy
-from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,7 +106,7 @@ class Horizon:
         items = [self.items.ids.get(name, -1) for name in itemset]
         found, seen = set(), Counter[int]()
         for window in self.windows.values():
-            holding = set(_holding(window, items).tolist())
+            holding = set(window.holding(items).tolist())
             for transaction, customer in enumerate(window.customer.tolist()):
                 seen[customer] += 1
                 if transaction in holding:
@@ -119,17 +118,12 @@ class Horizon:
         items = [self.items.ids.get(name, -1) for name in itemset]
         if len(items) == 1 and items[0] >= 0:
             return int(self.items.count[items[0]])
-        return sum(len(_holding(window, items)) for window in self.windows.values())
+        return sum(len(window.holding(items)) for window in self.windows.values())
 
     def _count(self, window: Window, step: int) -> None:
         self.customer_count += tally(window, self.customers.count, self.items.count, step)
         self.transaction_count += step * len(window.time)
         self.occurrences += step * len(window.ts)
-
-
-def _holding(window: Window, items: list[int]) -> NDArray[np.uint32]:
-    each = [window.holding(item) for item in items] or [np.arange(len(window.time), dtype=np.uint32)]
-    return reduce(partial(np.intersect1d, assume_unique=True), each)
 
 
 def _distinct(ids: NDArray[np.int32], limit: int) -> NDArray[np.int32]:

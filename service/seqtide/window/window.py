@@ -1,5 +1,6 @@
 """One closed window: its transactions, and each item's TS within it."""
 
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,12 @@ class Window(NamedTuple):
     first: NDArray[np.uint32]
     ts: NDArray[np.uint32]
 
-    def holding(self, item: int) -> NDArray[np.uint32]:
-        """The transactions that hold `item`."""
+    def holding(self, items: list[int]) -> NDArray[np.uint32]:
+        """The transactions that hold all of `items`."""
+        each = [self._ts(item) for item in items] or [np.arange(len(self.time), dtype=np.uint32)]
+        return reduce(partial(np.intersect1d, assume_unique=True), each)
+
+    def _ts(self, item: int) -> NDArray[np.uint32]:
         at = np.flatnonzero(self.item == item)
         return self.ts[self.first[at[0]] : self.first[at[0] + 1]] if len(at) else self.ts[:0]
 
