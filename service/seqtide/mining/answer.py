@@ -34,11 +34,12 @@ def answer(scope: Scope, view: View, roots: Roots, tree: Tree, goal: Goal, outco
     flat = _closed(view, tree, goal, outcome)
     if not len(flat.items):
         return NOTHING._replace(exact_above=outcome.level if outcome.cut else None)
-    flat, used = by_name(mirror(flat) if scope.backwards else flat, view.names)
+    names = scope.names(view.items)
+    flat, used = by_name(mirror(flat) if scope.backwards else flat, names)
     order = in_order(flat, by_support=bool(flat.supports.all()))  # Prefixes to count should be neighbours.
     supports = _measure(scope, view, roots, flat, used, order)
     order = order[np.argsort(-supports[0, order], kind="stable")][: goal.pattern_limit]
-    steps, funnels = nest(flat, view.names[used]), cut(flat.supports.tolist(), flat.first)
+    steps, funnels = nest(flat, names[used]), cut(flat.supports.tolist(), flat.first)
     complete = not outcome.cut and len(order) == len(steps)
     steps, funnels = [steps[at] for at in order.tolist()], [funnels[at] for at in order.tolist()]
     return Answer(steps, funnels, supports.take(order, 1), None if complete else outcome.level)

@@ -44,9 +44,8 @@ def intersect(histories: Histories, a: Positions, b: Positions, support: int, ou
 @leaf
 def follow(histories: Histories, ends: Positions, out: Positions) -> Positions:
     """Inferences 2 and 3: the positions that may hold the next step, given where the last one can be."""
-    masks = out.masks[
-        len(out.masks) - len(ends.masks) :
-    ]  # At the end, so that `_carry` never overtakes them.
+    # They go at the end, so that `_carry` never overtakes them.
+    masks = out.masks[len(out.masks) - len(ends.masks) :]
     guard, low, back = histories.guard, histories.low, histories.back
     full = len(masks) == len(histories.every)
     if len(histories.reach) and full:

@@ -141,9 +141,8 @@ def _write_excerpt(
         sheet.baskets[filled] = np.uint64(item) << np.uint64(6) | (used - ONE) & np.uint64(63)
         filled += keep
         sheet.start[used] = filled
-        if len(
-            sheet.reach
-        ):  # For now it is the last entry within reach. A dropped entry marks a free position.
+        if len(sheet.reach):
+            # For now it is the last entry within reach. A dropped entry marks a free position.
             sheet.after[i - begin] = used
             sheet.reach[used - keep] = min(i + excerpts.entries[1, i], end) - begin - ONE
     for at in range(np.uint64(position), used if len(sheet.reach) else ZERO):

@@ -55,7 +55,7 @@ class Miner:
         if self.threshold and query.min_length > 1 and not scope.filtered:
             self._sieve.review(horizon, self._ledger, scope.bound, least)
         while True:
-            items, _, (starts_with, ends_with, containing), (histories, index) = view = scope.view(least)
+            items, (starts_with, ends_with, containing), (histories, index) = view = scope.view(least)
             goal = Goal(
                 query.top, query.min_length, query.max_length, starts_with, ends_with, containing,
                 floor, enough, query.pattern_limit, max(left, budget // 4),

@@ -70,15 +70,20 @@ def widened(neighbours: Neighbours, items: int) -> Neighbours:
 def tighten(neighbours: Neighbours, bound: NDArray[np.int32], tc: NDArray[np.int32]) -> NDArray[np.int32]:
     """`bound`, for the patterns whose items are all in the histories that were counted."""
     highest = np.maximum(*neighbours.counts).max(1)[neighbours.row]
-    return np.where((neighbours.row > 0) & (tc <= _MOST_TC), np.minimum(bound, highest), bound)
+    return np.where(_counted(neighbours.row, tc), np.minimum(bound, highest), bound)
 
 
 def successors(
     neighbours: Neighbours, items: NDArray[np.intp], tc: NDArray[np.int32], floor: int
 ) -> Successors:
     rows = neighbours.row[items]
-    unknown = (rows == 0) | (tc[items] > _MOST_TC)
+    unknown = ~_counted(rows, tc[items])
     return Successors((neighbours.counts[1, rows] >= floor) | unknown[:, None], neighbours.group[items])
+
+
+def _counted(rows: NDArray[np.uint32], tc: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Whether the table says anything of the items with these rows and TCs."""
+    return (rows > 0) & (tc <= _MOST_TC)
 
 
 @kernel

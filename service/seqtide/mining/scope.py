@@ -19,7 +19,6 @@ from seqtide.window.horizon import Horizon
 class View(NamedTuple):
     items: NDArray[np.intp]
     """The search knows an item by its place here. That of `containing`, or else `ends_with`, is the first."""
-    names: NDArray[np.object_]
     filters: list[int]
     """The places of `starts_with`, `ends_with` and `containing`, or NONE. Backwards, the first two are swapped."""
     layout: tuple[Histories, Index]
@@ -79,8 +78,11 @@ class Scope:
                 for item in (starts_with, ends_with, containing)
             ]
             layout = lay_out(excerpts, items, self._horizon.items.count)
-            self._view = View(items, self._horizon.items.names[items], filters, layout)
+            self._view = View(items, filters, layout)
         return self._view
+
+    def names(self, items: NDArray[np.intp]) -> NDArray[np.object_]:
+        return self._horizon.items.names[items]
 
     def supports(self) -> NDArray[np.int32]:
         """Among all customers, of the items that were read."""
