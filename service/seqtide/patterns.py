@@ -63,6 +63,8 @@ class Departed:
 class Offsets(Published):
     """The records of one input partition that a tick was made from."""
 
+    topic: str | None = None
+    """Present when the worker reads several topics."""
     partition: int
     first: int
     """No event of the horizon lies before this offset."""
@@ -74,6 +76,8 @@ class Tick(Published):
     """The top-k closed patterns of one horizon, `[start, end)`."""
 
     version: Literal[1] = 1
+    generation: int | None = None
+    """How many times `seqtide rebuild` had run. A higher one replaces the ticks of all lower ones. Absent: 0."""
     segment: str | None = None
     start: datetime
     end: datetime

@@ -1,8 +1,11 @@
 """Every setting, defined once. Flags, `SEQTIDE_*`, `seqtide.toml` and the docs follow from here."""
 
 from seqtide.settings.checking import Apriori, Candidates, Reconcile, Sequencing
+from seqtide.settings.engine import Engine
+from seqtide.settings.fields import Fields
 from seqtide.settings.group import Duration, Group, Instant, Item, Items, flag, is_secret, unknown_setting
-from seqtide.settings.mining import Fields, Mining, Query, Streaming, Timing, Windows
+from seqtide.settings.mining import Mining, Streaming, Timing, Windows
+from seqtide.settings.query import Query
 from seqtide.settings.service import Cluster, Sending, Service, Worker
 
 __all__ = [
@@ -10,6 +13,7 @@ __all__ = [
     "Candidates",
     "Cluster",
     "Duration",
+    "Engine",
     "Fields",
     "Group",
     "Instant",

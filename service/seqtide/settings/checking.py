@@ -12,8 +12,9 @@ from pydantic import (
     model_validator,
 )
 
+from seqtide.settings.fields import Fields
 from seqtide.settings.group import Duration, Group, Instant, Item
-from seqtide.settings.mining import Fields, Timing
+from seqtide.settings.mining import Timing
 from seqtide.settings.service import Cluster
 
 

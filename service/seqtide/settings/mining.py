@@ -1,66 +1,16 @@
-"""The settings that decide which events a tick covers, and which patterns it lists."""
+"""The settings that decide which events a tick covers."""
 
 from datetime import timedelta
-from typing import Annotated, Self
-from zoneinfo import ZoneInfo
+from typing import Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from seqtide.errors import InputError
-from seqtide.settings.group import LONGEST, Duration, Group, Instant, Item, Items
+from seqtide.settings.engine import Engine
+from seqtide.settings.fields import Fields
+from seqtide.settings.group import LONGEST, Duration, Group, Instant
+from seqtide.settings.query import Query
 from seqtide.units import EPOCH
-
-
-def _zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError("name a zone such as UTC or Europe/Rome") from None
-
-
-class Query(Group):
-    """Which patterns a tick lists."""
-
-    top: int = Field(20, ge=1, le=100_000)
-    """How many patterns to list (k). Ties with the last one stay."""
-    max_length: int = Field(5, ge=1, le=1_000)
-    """The most steps in a pattern."""
-    min_length: int = Field(2, ge=1, le=1_000)
-    """The fewest steps in a pattern."""
-    min_support: int = Field(2, ge=1, le=2**31 - 1)
-    """The fewest customers that must support a pattern."""
-    max_gap: Duration | None = None
-    """The longest time between consecutive steps, inclusive."""
-    starts_with: Item | None = None
-    """An item that the first step must hold."""
-    ends_with: Item | None = None
-    """An item that the last step must hold."""
-    containing: Item | None = None
-    """An item that some step must hold."""
-    exclude: Items = ()
-    """An item to remove before mining. May be repeated."""
-    max_patterns: int | None = Field(None, ge=1, le=1_000_000)
-    """Cut ties past this many patterns and mark the tick incomplete. Default: 1,000 or 10 times --top."""
-    budget: int = Field(4_000, ge=1, le=10**9)
-    """Cut the search after this much work, in millions of operations, and mark the tick incomplete."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.min_length > self.max_length:
-            raise ValueError(
-                f"--min-length {self.min_length} is above --max-length {self.max_length}; lower it"
-            )
-        if self.pattern_limit < self.top:
-            raise ValueError(f"--max-patterns {self.max_patterns} is below --top {self.top}; raise it")
-        return self
-
-    @property
-    def pattern_limit(self) -> int:
-        return self.max_patterns or max(1_000, 10 * self.top)
 
 
 class Windows(Group):
@@ -97,25 +47,6 @@ class Timing(Group):
     """Dead-letter an event whose time is further than this in the future."""
 
 
-class Fields(Group):
-    """Where an event keeps its parts."""
-
-    customer_field: str = "customer"
-    """The column, or dotted JSON path, of the customer."""
-    time_field: str = "time"
-    """The column, or dotted JSON path, of the time."""
-    items_field: str | None = None
-    """The column, or dotted JSON path, of the items. Default: items, else item."""
-    item_separator: str | None = Field(None, min_length=1)
-    """What stands between items that share one cell of a table, such as '|'."""
-    segment_field: str | None = None
-    """The column, or dotted JSON path, of a shop, site or tenant. Each value is mined as its own stream."""
-    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
-    """The zone of times that name none."""
-    time_format: str | None = None
-    """A strftime format for times that are not ISO 8601, such as '%d/%m/%Y %H:%M'."""
-
-
 class Segments(Group):
     """How many streams there may be."""
 
@@ -129,7 +60,7 @@ class Segments(Group):
             )
 
 
-class Mining(Segments, Fields, Query, Windows):
+class Mining(Engine, Segments, Fields, Query, Windows):
     """The settings of `mine`."""
 
 

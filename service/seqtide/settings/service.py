@@ -14,8 +14,9 @@ from pydantic import (
     model_validator,
 )
 
+from seqtide.settings.fields import Fields
 from seqtide.settings.group import Duration, Group
-from seqtide.settings.mining import Fields, Mining, Timing
+from seqtide.settings.mining import Mining, Timing
 
 
 def _brokers(text: str) -> str:
