@@ -9,10 +9,19 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+WEEK = 7 * DAY
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": MILLISECOND, "us": 1}
-_PART = r"(\d+(?:\.\d+)?)\s*(ms|us|[dhms])\s*"
+"""The units in which a duration is spelled. It is read in the `_OTHER_UNITS` too."""
+_OTHER_UNITS = {
+    **dict.fromkeys(["w", "week", "weeks"], WEEK),
+    **dict.fromkeys(["day", "days"], DAY),
+    **dict.fromkeys(["hr", "hour", "hours"], HOUR),
+    **dict.fromkeys(["min", "minute", "minutes"], MINUTE),
+    **dict.fromkeys(["sec", "second", "seconds"], SECOND),
+}
+_PART = r"(\d+(?:\.\d+)?)\s*([a-z]+)\s*"
 
 
 def micros(value: timedelta | datetime) -> int:
@@ -29,11 +38,13 @@ def iso(time: datetime) -> str:
 
 
 def parse_duration(text: str) -> timedelta:
-    """Read `500ms`, `5m` or `1h30m`. A bare number is seconds."""
+    """Read `500ms`, `5m`, `1h30m`, `1w` or `2 days`. A bare number is seconds."""
     spelled = text.strip() + ("s" if text.strip().replace(".", "", 1).isdecimal() else "")
-    if not re.fullmatch(f"(?:{_PART})+", spelled):
-        raise ValueError("write a duration such as 500ms, 30s, 5m, 1h or 7d")
-    total = sum(Decimal(number) * _UNITS[unit] for number, unit in re.findall(_PART, spelled))
+    sizes = _UNITS | _OTHER_UNITS
+    parts = re.findall(_PART, spelled) if re.fullmatch(f"(?:{_PART})+", spelled) else []
+    if not parts or any(unit not in sizes for _, unit in parts):
+        raise ValueError("write a duration such as 500ms, 30s, 5m, 1h, 7d or 2w")
+    total = sum(Decimal(number) * sizes[unit] for number, unit in parts)
     return timedelta(microseconds=int(min(total, timedelta.max.days * DAY)))
 
 

@@ -1,13 +1,16 @@
 """`seqtide apriori`: the maximal or large sequences of whole files."""
 
+from typing import TYPE_CHECKING
+
 import click
 
-from seqtide.apriori import Pass, Sequences, find_sequences
 from seqtide.cli.options import json_option, with_settings
 from seqtide.cli.terminal import out, pattern_table, plain, say
-from seqtide.files import read
 from seqtide.patterns import Pattern, Published
 from seqtide.settings import Sequencing
+
+if TYPE_CHECKING:
+    from seqtide.apriori import Pass, Sequences
 
 
 class Answer(Published):
@@ -31,6 +34,9 @@ def apriori(files: tuple[str, ...], settings: Sequencing, verbose: bool, as_json
       seqtide apriori orders.csv --min-support 50 --large --max-length 3 --json
       seqtide apriori clicks.spmf.gz --min-support 0.05 --algorithm some --verbose
     """
+    from seqtide.apriori import find_sequences
+    from seqtide.files import read
+
     events = read(list(files), settings, report=say)
     for segment, part in events.segments_by_name():
         if segment is not None and not as_json:
@@ -44,12 +50,12 @@ def apriori(files: tuple[str, ...], settings: Sequencing, verbose: bool, as_json
             say(_summary(found, "large" if settings.large else "maximal"))
 
 
-def _show_pass(done: Pass) -> None:
+def _show_pass(done: "Pass") -> None:
     counts = "not counted" if done.large is None else f"counted {done.counted:,}, large {done.large:,}"
     say(f"length {done.length} ({done.phase}): candidates {done.candidates:,}, {counts}")
 
 
-def _summary(found: Sequences, kind: str) -> str:
+def _summary(found: "Sequences", kind: str) -> str:
     share = f"{found.threshold:,} of {found.customers:,} customers"
     if not found.patterns:
         return f"No sequences: no item reaches {share}; lower --min-support."

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from seqtide.cli.options import json_option, with_settings
+from seqtide.cli.options import json_option, single_option, with_settings
 from seqtide.cli.terminal import announce_compiling, progress, say, show
 from seqtide.settings import Mining
 
@@ -10,10 +10,12 @@ from seqtide.settings import Mining
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @json_option
-@click.option(
+@single_option(
     "--output", "-o", type=Path, metavar="PATH", help="Write the ticks to a .csv, .parquet or .jsonl file."
 )
-@click.option("--report", type=Path, metavar="PATH", help="Write the ticks as one self-contained .html page.")
+@single_option(
+    "--report", type=Path, metavar="PATH", help="Write the ticks as one self-contained .html page."
+)
 @with_settings(Mining)
 def mine(
     files: tuple[str, ...], as_json: bool, output: Path | None, report: Path | None, settings: Mining

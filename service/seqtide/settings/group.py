@@ -34,6 +34,14 @@ def _item(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def _several(value: object) -> object:
+    return [value] if isinstance(value, str | int) else value
+
+
+def _split_at_commas(texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for text in texts for name in text.split(","))
+
+
 Duration = Annotated[
     timedelta,
     Field(ge=timedelta(0), le=LONGEST),
@@ -42,7 +50,10 @@ Duration = Annotated[
 ]
 Instant = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))]
 Item = Annotated[str, BeforeValidator(_item)]
-Items = Annotated[tuple[Item, ...], BeforeValidator(lambda x: [x] if isinstance(x, str | int) else x)]
+Repeated = BeforeValidator(_several)
+"""Lets one value stand for a tuple of one."""
+Items = Annotated[tuple[Item, ...], Repeated]
+CommaList = Annotated[tuple[str, ...], Repeated, AfterValidator(_split_at_commas)]
 
 
 def is_secret(field: FieldInfo) -> bool:
@@ -70,8 +81,13 @@ class Group(BaseModel):
         if not error["loc"]:
             raise InputError(reason)
         setting = str(error["loc"][0])
+        in_table = isinstance(values.get(setting), Mapping) and len(error["loc"]) > 1
         if error["type"] == "extra_forbidden":
-            raise InputError(unknown_setting(setting, list(cls.model_fields)))
+            table = ".".join(map(str, error["loc"][:-1]))
+            unknown = unknown_setting(str(error["loc"][-1]), list(cls.model_fields))
+            raise InputError(f"{table}: {unknown}" if table else unknown)
+        if in_table:
+            raise InputError(f"{'.'.join(map(str, error['loc'][:3]))} is not valid: {reason}")
         if error["type"] == "missing":
             raise InputError(f"{flag(setting)} is required")
         secret = is_secret(cls.model_fields[setting]) or "@" in str(values[setting])
@@ -84,5 +100,5 @@ class Group(BaseModel):
 
 
 def unknown_setting(setting: str, known: list[str]) -> str:
-    near = difflib.get_close_matches(setting, known, n=1)
+    near = difflib.get_close_matches(setting, [name for name in known if name != setting], n=1)
     return f"there is no setting {setting!r}" + (f"; did you mean {near[0]!r}?" if near else "")
