@@ -19,6 +19,10 @@ class Published(BaseModel):
         return self.model_dump_json(exclude_none=True)
 
 
+def spell_steps(steps: list[list[str]]) -> str:
+    return " → ".join(" + ".join(step) for step in steps)
+
+
 # A tick can list thousands of these, so they are plain dataclasses, which pydantic reads and writes all the same.
 @with_config(use_attribute_docstrings=True)
 @dataclass(slots=True)
@@ -32,7 +36,7 @@ class Pattern:
     id: str | None = None
     """The same for the same steps, in every tick and segment."""
     rank: int | None = None
-    """One more than the number of patterns with a higher support."""
+    """One more than the number of patterns with a higher support, or with a higher score if it has one."""
     funnel: list[int] | None = None
     """The support of the first step, of the first two, and so on."""
     share: float | None = None
@@ -40,14 +44,34 @@ class Pattern:
     confidence: float | None = None
     """Of the customers who took the steps before the last, the share who went on to take it."""
     lift: float | None = None
-    """Its confidence over the share of all customers who took the last step."""
+    """Its confidence over the share of all customers who took the last step. Absent under a gap, span or `consecutive`."""
     new: bool | None = None
     """Whether the segment's previous tick did not list it. Absent in an answer for a whole file."""
     previous_rank: int | None = None
     previous_support: int | None = None
+    observed: int | None = None
+    """Customers who first took the last step after the others. For trend and contrast, the first side's supporters."""
+    expected: float | None = None
+    """What `observed` would be by chance. For trend and contrast, at the second side's share."""
+    score: float | None = None
+    """The G statistic of `observed` against `expected`. Absent in a list by support."""
 
     def __str__(self) -> str:
-        return " → ".join(" + ".join(step) for step in self.steps)
+        return spell_steps(self.steps)
+
+
+@with_config(use_attribute_docstrings=True)
+@dataclass(slots=True)
+class Tracked:
+    """A pattern that the query counts in every tick, frequent or not."""
+
+    steps: list[list[str]]
+    support: int
+    funnel: list[int]
+    """The support of the first step, of the first two, and so on."""
+
+    def __str__(self) -> str:
+        return spell_steps(self.steps)
 
 
 @dataclass(slots=True)
@@ -73,25 +97,33 @@ class Offsets(Published):
 
 
 class Tick(Published):
-    """The top-k closed patterns of one horizon, `[start, end)`."""
+    """One query's top k patterns of one horizon, `[start, end)`."""
 
     version: Literal[1] = 1
     generation: int | None = None
     """How many times `seqtide rebuild` had run. A higher one replaces the ticks of all lower ones. Absent: 0."""
     segment: str | None = None
+    name: str | None = None
+    """The name of its query. Absent for the query that has none."""
     start: datetime
     end: datetime
+    window_count: int | None = None
+    """How many equal windows `[start, end)` was cut into. Absent in a list by support."""
     customers: int
     transactions: int
+    sides: list[int] | None = None
+    """For trend and contrast: how many customers the first side has, and the second."""
     complete: bool = True
     """False when a limit cut the list; see `exact_above`."""
     exact_above: int | None = None
-    """In an incomplete tick: no pattern with a higher support than this is missing."""
+    """In an incomplete list by support: no pattern with a higher support than this is missing."""
     patterns: list[Pattern]
+    tracked: list[Tracked] | None = None
+    """The patterns of the query's `track`, in that order."""
     left: list[Departed] | None = None
     """Absent in an answer for a whole file, and where it would not fit the message."""
     note: str | None = None
-    """Why the list is empty or incomplete, and what to change."""
+    """What a reader should know, such as why the list is empty or incomplete, and what to change."""
     late: int = 0
     """Events since the previous tick that came after their window had closed. They count from now on."""
     expired: int = 0

@@ -52,7 +52,7 @@ def pattern_table(patterns: list[Pattern], customers: int) -> Table:
     table = Table(box=None, header_style="dim", pad_edge=False)
     for title in ("support", "share"):
         table.add_column(title, justify="right", no_wrap=True)
-    measured, compared = patterns[0].lift is not None, patterns[0].new is not None
+    measured, compared = patterns[0].confidence is not None, patterns[0].new is not None
     for title in ("confidence", "lift") * measured + ("change",) * compared:
         table.add_column(title, justify="right", no_wrap=True)
     table.add_column("pattern", overflow="fold")
@@ -62,7 +62,7 @@ def pattern_table(patterns: list[Pattern], customers: int) -> Table:
         )
         cells = [f"{pattern.support:,}", f"{pattern.support / customers:.1%}"]
         if measured:
-            cells += [f"{pattern.confidence:.0%}", f"{pattern.lift:.2f}"]
+            cells += [f"{pattern.confidence:.0%}", f"{pattern.lift or 0:.2f}"]
         if compared:
             change = pattern.support - (pattern.previous_support or 0)
             cells.append("new" if pattern.new else f"{change:+,}" if change else "")
@@ -75,7 +75,7 @@ def tick_view(tick: Tick) -> Group:
     facts += [
         f"{count:,} {what}" for count, what in ((tick.late, "late"), (tick.expired, "expired")) if count
     ]
-    title = f"{iso(tick.start.replace(microsecond=0))} to {iso(tick.end.replace(microsecond=0))}"
+    title = f"{iso(tick.start)} to {iso(tick.end)}"
     heading = Text.assemble(
         (plain(f"{tick.segment}  ") if tick.segment else "", "bold cyan"), (title, "bold")
     )

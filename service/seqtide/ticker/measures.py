@@ -1,8 +1,7 @@
-"""What a tick says about each pattern beyond its support. docs/meaning.md defines each measure."""
+"""What a tick says about each pattern beyond its counts. docs/meaning.md defines each measure."""
 
 from hashlib import blake2b
 from itertools import repeat
-from operator import not_
 
 import numpy as np
 from msgspec import json
@@ -17,29 +16,25 @@ def pattern_id(steps: list[list[str]]) -> str:
     return blake2b(_encoder.encode(steps), digest_size=8).hexdigest()
 
 
-class Trend:
-    """Measures each tick of a segment, and compares it with the one before."""
+def measured(answer: Answer, customers: int, limited: bool) -> list[Pattern]:
+    """The answer's patterns, ranked by support. Where matches are `limited`, lift means nothing and is left out."""
+    support, earlier, last = answer.supports
+    confidence = support / np.where(earlier, earlier, customers)
+    shares, confidences = np.round([support / max(customers, 1), confidence], 6).tolist()
+    lifts = repeat(None) if limited else np.round(confidence * customers / last, 6).tolist()
+    ranks = (np.searchsorted(-support, -support) + 1).tolist()
+    ids = map(pattern_id, answer.steps)
+    return list(
+        map(Pattern, answer.steps, support.tolist(), ids, ranks, answer.funnels, shares, confidences, lifts)
+    )
 
-    def __init__(self) -> None:
-        self._previous: dict[bytes, tuple[str, int, int]] = {}
-        """The id, rank and support of each pattern, by the JSON of its steps."""
 
-    def measure(
-        self, answer: Answer, customers: int, compare: bool
-    ) -> tuple[list[Pattern], list[Departed] | None]:
-        """The answer's patterns and, if they are to be compared, those that are no longer listed."""
-        steps, funnels, (support, earlier, last), _ = answer
-        confidence = support / np.where(earlier, earlier, customers)
-        lift = confidence * customers / last
-        ratios = np.round([support / max(customers, 1), confidence, lift], 6).tolist()
-        ranks = (np.searchsorted(-support, -support) + 1).tolist()
-        keys, supports = _encoder.encode_lines(steps).splitlines(), support.tolist()
-        before = list(map(self._previous.pop, keys, repeat((None, None, None))))
-        known, *trend = zip(*before, strict=True) if before else ((), (), ())
-        ids = [was or pattern_id(own) for own, was in zip(steps, known, strict=True)]
-        columns = steps, supports, ids, ranks, funnels, *ratios
-        if not compare:
-            return list(map(Pattern, *columns)), None
-        left = [Departed(json.decode(key), *was) for key, was in self._previous.items()]
-        self._previous = dict(zip(keys, zip(ids, ranks, supports, strict=True), strict=True))
-        return list(map(Pattern, *columns, map(not_, known), *trend)), left
+def compare(patterns: list[Pattern], previous: list[Pattern]) -> list[Departed]:
+    """Write into `patterns` what the `previous` list said of each, and return those that only it holds."""
+    unmatched = {pattern.id: pattern for pattern in previous}
+    for pattern in patterns:
+        was = unmatched.pop(pattern.id, None)
+        pattern.new = was is None
+        if was is not None:
+            pattern.previous_rank, pattern.previous_support = was.rank, was.support
+    return [Departed(was.steps, was.id, was.rank, was.support) for was in unmatched.values()]

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import cached_property
 from typing import NamedTuple
-
-import numpy as np
 
 from seqtide.events import Events
 from seqtide.mining.miner import Miner
-from seqtide.patterns import Tick
-from seqtide.settings import Query, flag
-from seqtide.ticker.measures import Trend
-from seqtide.units import moment, spell_duration
+from seqtide.patterns import Pattern, Tick
+from seqtide.settings import Query, Windows
+from seqtide.ticker import notes
+from seqtide.ticker.measures import compare, measured
+from seqtide.units import moment
 from seqtide.window.horizon import Horizon
+
+_WINDOW_COUNT: int = Windows.model_fields["window_count"].default
 
 
 class Snapshot(NamedTuple):
@@ -22,85 +24,101 @@ class Snapshot(NamedTuple):
     start: int
     end: int
     horizon: Horizon
+    window_count: int = _WINDOW_COUNT
+    """How many equal windows `[start, end)` counts as."""
 
 
 class Segment:
-    def __init__(self, name: str | None, query: Query) -> None:
+    """Answers each query of `settings` on one horizon, tick after tick."""
+
+    def __init__(self, name: str | None, settings: Query) -> None:
         self.name = name
         self.horizon = Horizon()
-        self.miner = Miner(query)
-        self._trend = Trend()
         self.late = 0
         self.expired = 0
+        self._settings = settings
+        self._window_count = settings.window_count if isinstance(settings, Windows) else _WINDOW_COUNT
+        self._published: dict[str | None, list[Pattern]] = {}
         self._covered: tuple[int, int] | None = None
         self._snapshot: Snapshot | None = None
+
+    @cached_property
+    def _miners(self) -> dict[str | None, Miner]:
+        return {name: Miner(query) for name, query in self._settings.by_name().items()}
+
+    @property
+    def miner(self) -> Miner:
+        """The unnamed query's."""
+        return self._miners[None]
 
     def snapshot(self) -> Snapshot | None:
         """What the last tick was mined from, if there was one. Copied at most once a tick."""
         if self._snapshot is None and self._covered:
-            self._snapshot = Snapshot(self.name, *self._covered, self.horizon.frozen())
+            self._snapshot = Snapshot(self.name, *self._covered, self.horizon.frozen(), self._window_count)
         return self._snapshot
 
-    def tick(self, start: int, end: int, windowed: bool = True) -> Tick:
-        """Mine the horizon as it stands."""
+    def ticks(self, start: int, end: int, windowed: bool = True) -> list[Tick]:
+        """Mine the horizon as it stands: a tick for each query, the unnamed one first."""
         self._covered, self._snapshot = (start, end), None
-        horizon, query = self.horizon, self.miner.query
-        answer = self.miner.mine(horizon)
-        patterns, left = self._trend.measure(answer, horizon.customer_count, compare=windowed)
-        exact_above = answer.exact_above
-        note = None
-        if exact_above is not None:
-            note = (
-                f"Too many patterns share support {exact_above:,}, or the search ran out of budget; "
-                "lower --max-length, or raise --min-support, --max-patterns or --budget."
-            )
+        ticks = [self._tick(name, start, end, windowed) for name in self._miners]
+        self.late = self.expired = 0
+        return ticks
+
+    def tick(self, start: int, end: int, windowed: bool = True) -> Tick:
+        return self.ticks(start, end, windowed)[0]
+
+    def published(self, tick: Tick) -> None:
+        """Compare the next tick of this name with `tick`, in place of the last that was mined."""
+        self._published[tick.name] = list(tick.patterns)
+
+    def _tick(self, name: str | None, start: int, end: int, windowed: bool) -> Tick:
+        horizon, miner = self.horizon, self._miners[name]
+        answer = miner.mine(horizon)
+        patterns = measured(answer, horizon.customer_count, miner.query.limited)
+        said = [notes.much_expired(self.expired, horizon)]
+        if answer.exact_above is not None:
+            said.append(notes.why_cut(answer.exact_above))
         elif not patterns:
-            note = _why_empty(horizon, query, timedelta(microseconds=end - start) if windowed else None)
+            span = timedelta(microseconds=end - start) if windowed else None
+            said.append(notes.why_empty(horizon, miner.query, span))
         tick = Tick(
             segment=self.name,
+            name=name,
             start=moment(start),
             end=moment(end),
             customers=horizon.customer_count,
             transactions=horizon.transaction_count,
-            complete=exact_above is None,
-            exact_above=exact_above,
+            complete=answer.exact_above is None,
+            exact_above=answer.exact_above,
             patterns=patterns,
-            left=left,
-            note=note,
+            left=compare(patterns, self._published.get(name, [])) if windowed else None,
+            note=" ".join(filter(None, said)) or None,
             late=self.late,
             expired=self.expired,
-            query=query,
+            query=miner.query,
         )
-        self.late = self.expired = 0
+        self.published(tick)
         return tick
 
 
-def whole(events: Events, query: Query) -> Iterator[Segment]:
+def answer(snapshot: Snapshot, query: Query, name: str | None = None) -> Tick:
+    """The tick of any one query on a frozen horizon. It is compared with no earlier one."""
+    segment = Segment(snapshot.segment, Query.of(query))
+    segment.horizon, segment._window_count = snapshot.horizon, snapshot.window_count
+    (tick,) = segment.ticks(snapshot.start, snapshot.end, windowed=False)
+    return tick.model_copy(update={"name": name})
+
+
+def whole(events: Events, settings: Query) -> Iterator[Segment]:
     """Each segment of `events`, by name, with all its events in the horizon."""
     for name, part in events.segments_by_name():
-        segment = Segment(name, query)
+        segment = Segment(name, settings)
         segment.horizon = Horizon.of(part)
         yield segment
 
 
-def whole_ticks(events: Events, query: Query) -> Iterator[Tick]:
-    """One answer for each segment of `events`, from the first event to the last."""
+def whole_ticks(events: Events, settings: Query) -> Iterator[Tick]:
+    """One answer for each segment of `events` and each query, from the first event to the last."""
     start, end = int(events.time.min()), int(events.time.max()) + 1
-    return (segment.tick(start, end, windowed=False) for segment in whole(events, query))
-
-
-def _why_empty(horizon: Horizon, query: Query, span: timedelta | None) -> str:
-    if not horizon.customer_count:
-        return "No events fall in this horizon."
-    for setting in ("starts_with", "ends_with", "containing"):
-        item = getattr(query, setting)
-        if item is not None and not horizon.tc([item]):
-            return f"No transaction holds {item!r}; check {flag(setting)}."
-    returning = int(np.count_nonzero(horizon.customers.count >= query.min_length))
-    facts = (
-        f"{returning:,} of {horizon.customer_count:,} customers have {query.min_length} or more transactions"
-    )
-    facts += f" in {spell_duration(span)}" if span else ""
-    if returning >= query.min_support:
-        facts += f", but no {query.min_support:,} share a pattern that the query admits"
-    return facts + ("; try a longer window or more windows." if span else "; try --min-length 1.")
+    for segment in whole(events, settings):
+        yield from segment.ticks(start, end, windowed=False)
