@@ -1,6 +1,6 @@
 """From JSON messages to events, with the rules for names and times that files follow too."""
 
-from seqtide.decoding.decoder import Decoded, Decoder
+from seqtide.decoding.decoder import Decoded, Decoder, Filtered
 from seqtide.decoding.limits import (
     MAX_DEPTH,
     MAX_ITEMS,
@@ -8,6 +8,7 @@ from seqtide.decoding.limits import (
     MAX_NAME_LENGTH,
     MAX_SEGMENT_LENGTH,
 )
+from seqtide.decoding.registry import RegistryUnavailable
 from seqtide.decoding.rejections import Reason, Rejection
 
 __all__ = [
@@ -18,6 +19,8 @@ __all__ = [
     "MAX_SEGMENT_LENGTH",
     "Decoded",
     "Decoder",
+    "Filtered",
     "Reason",
+    "RegistryUnavailable",
     "Rejection",
 ]

@@ -1,9 +1,10 @@
 """From a batch of Kafka record values to events."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +15,44 @@ from seqtide.decoding.rejections import Reason, Rejection, quote
 from seqtide.decoding.times import LATEST, Times
 from seqtide.events import Events
 from seqtide.settings import Fields
+from seqtide.settings.fields import Registry
 from seqtide.units import MILLISECOND
 
 
-class Decoded(NamedTuple):
+@dataclass(frozen=True)
+class Filtered:
+    """The records that --where dropped."""
+
+    rows: NDArray[np.intp]
+    """Those that have a time, rising."""
+    times: NDArray[np.int64]
+    timeless: NDArray[np.intp]
+    """The rows of the others."""
+
+    def __len__(self) -> int:
+        return len(self.rows) + len(self.timeless)
+
+
+_NONE_FILTERED = Filtered(np.empty(0, np.intp), np.empty(0, np.int64), np.empty(0, np.intp))
+
+
+@dataclass(frozen=True)
+class Decoded:
     events: Events
     rows: NDArray[np.intp]
     """The position among the values of each event, rising."""
     rejections: list[Rejection]
-    """One for each other value, by rising row."""
+    """By rising row."""
+    filtered: Filtered = _NONE_FILTERED
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.events, self.rows, self.rejections))
 
 
 class Decoder:
     """Keeps nothing between calls. Raises InputError for settings that could read no event."""
 
-    def __init__(self, fields: Fields) -> None:
+    def __init__(self, fields: Fields, registry: Registry | None = None) -> None:
         self._messages = MessageReader(fields)
         self._times = Times(fields)
         self._no_time = f"{quote(fields.time_field)} is missing or null, and the record has no timestamp"
@@ -53,7 +77,12 @@ class Decoder:
         rows = np.delete(rows, list(rejections))
         return Decoded(events.take(rows), rows, sorted(rejections.values()))
 
-    def decode_records(self, records: list[Any]) -> tuple[Decoded, NDArray[np.int64], NDArray[np.int64]]:
+    async def prepare(self, records: Sequence[Any]) -> None:
+        """Fetch the schemas that `records` need. Raises RegistryUnavailable."""
+
+    def decode_records(
+        self, records: list[Any], topics: Sequence[str] = ()
+    ) -> tuple[Decoded, NDArray[np.int64], NDArray[np.int64]]:
         """`decode` Kafka records. Also returns their offsets and stamps."""
         offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
         stamps_ms = np.fromiter(map(attrgetter("timestamp"), records), np.int64, len(records))
