@@ -7,18 +7,20 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
-from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from seqtide.errors import InputError, SeqtideError
+from seqtide.kafka.failover import Admin, Connections
 from seqtide.settings import Cluster
 
 LARGEST_MESSAGE = 32 * 2**20
 _CONNECT_SECONDS = 15
 _CLOSE_SECONDS = 5
+_METADATA_MS = 2_000
+"""How soon a client learns that Kafka has given up on a frozen broker."""
 _FIXES = {
-    "Authorization": "grant the rights in docs/operations.md",
-    "MessageSize": "give the topics the max.message.bytes in docs/operations.md",
+    "Authorization": "grant the rights in docs/clusters.md",
+    "MessageSize": "give the topics the max.message.bytes in docs/clusters.md",
     "Timeout": "check the broker, then start again",
 }
 
@@ -29,7 +31,8 @@ class Unreachable(SeqtideError):
 
 @asynccontextmanager
 async def admin(cluster: Cluster) -> AsyncIterator[Any]:
-    client = AIOKafkaAdminClient(**_connection(cluster))
+    client = Admin(**_connection(cluster))
+    Connections.adopt(client._client)
     async with _running(cluster, client, client.close):
         yield client
 
@@ -44,6 +47,7 @@ async def producer(cluster: Cluster) -> AsyncIterator[Any]:
         max_batch_size=256 * 1024,
         max_request_size=LARGEST_MESSAGE,
     )
+    Connections.adopt(client.client)
     async with _running(cluster, client, client.stop):
         yield client
 
@@ -52,7 +56,8 @@ async def producer(cluster: Cluster) -> AsyncIterator[Any]:
 async def consumer(cluster: Cluster, **options: Any) -> AsyncIterator[Any]:
     """Skips aborted transactions, commits only when told to, and raises where offsets are missing."""
     usual = {"isolation_level": "read_committed", "auto_offset_reset": "none", "enable_auto_commit": False}
-    client = AIOKafkaConsumer(**_connection(cluster), **usual | options)
+    client = AIOKafkaConsumer(**_connection(cluster) | usual | options)
+    Connections.adopt(client._client)
     async with _running(cluster, client, client.stop):
         yield client
 
@@ -106,7 +111,12 @@ async def _why_not(cluster: Cluster) -> SeqtideError:
 def _connection(cluster: Cluster) -> dict[str, Any]:
     context = _tls(cluster)
     protocol = "SSL" if context else "PLAINTEXT"
-    options = {"bootstrap_servers": cluster.broker, "client_id": "seqtide", "ssl_context": context}
+    options = {
+        "bootstrap_servers": cluster.broker,
+        "client_id": "seqtide",
+        "ssl_context": context,
+        "metadata_max_age_ms": _METADATA_MS,
+    }
     if not cluster.sasl_mechanism:
         return options | {"security_protocol": protocol}
     password = cluster.sasl_password.get_secret_value() if cluster.sasl_password else ""

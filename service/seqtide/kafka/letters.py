@@ -1,7 +1,6 @@
 """Dead letters: input records that count in no tick, each with its coordinates and a reason."""
 
 import asyncio
-import time
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -10,6 +9,8 @@ from seqtide.settings import Cluster
 
 _HEADER_ROOM = 16_384
 """For the headers, and for what compression adds to random bytes."""
+_MESSAGE_LENGTH = 2_000
+"""At four bytes a character, half of that room."""
 
 
 class Untimely(StrEnum):
@@ -20,33 +21,49 @@ class Untimely(StrEnum):
 REASONS = [str(reason) for reason in (*Reason, *Untimely)]
 
 
-class Letter(NamedTuple):
+class _Letter(NamedTuple):
+    topic: str
     partition: int
     offset: int
     reason: str
     message: str
     key: bytes | None
     value: bytes | None
-    timestamp_ms: int | None
+    timestamp_ms: int | None = None
+    """The input record's own."""
 
 
-async def post(producer: Any, cluster: Cluster, letters: list[Letter], message_bytes: int) -> None:
+class Letter(_Letter):
+    def __new__(cls, *parts: Any, **named: Any) -> "Letter":
+        """Until every caller names the topic."""
+        return super().__new__(
+            cls, *(("", *parts) if parts and isinstance(parts[0], int) else parts), **named
+        )
+
+
+async def post(
+    producer: Any, cluster: Cluster, letters: list[Letter], message_bytes: int, generation: int = 0
+) -> None:
     """Returns when the broker has them all. A key or value too large for the topic is cut, and marked so."""
-    deliveries, room, now_ms = [], message_bytes - _HEADER_ROOM, int(time.time() * 1000)
-    for partition, offset, reason, message, key, value, timestamp_ms in letters:
+    deliveries, room = [], message_bytes - _HEADER_ROOM
+    for letter in letters:
+        key, value = letter.key, letter.value
         headers = {
-            "topic": cluster.input,
-            "partition": partition,
-            "offset": offset,
-            "reason": reason,
-            "message": message,
+            "topic": letter.topic or cluster.input,
+            "partition": letter.partition,
+            "offset": letter.offset,
+            "reason": letter.reason,
+            "message": letter.message[:_MESSAGE_LENGTH],
         }
+        if generation:
+            headers["generation"] = generation
+        if letter.timestamp_ms is not None and letter.timestamp_ms >= 0:
+            headers["timestamp"] = letter.timestamp_ms
         if len(key or b"") + len(value or b"") > room:
             key, value, headers["truncated"] = key and key[:1024], value and value[: room - 1024], "true"
-        if timestamp_ms is None or not 0 <= timestamp_ms <= now_ms:
-            timestamp_ms = now_ms  # Kafka refuses a timestamp from the future.
         encoded = [(name, str(text).encode(errors="replace")) for name, text in headers.items()]
-        deliveries.append(await producer.send(cluster.dead_letters, value, key, None, timestamp_ms, encoded))
+        # Stamped with the present: retention goes by the timestamp, and a topic may refuse an old one.
+        deliveries.append(await producer.send(cluster.dead_letters, value, key, headers=encoded))
     await asyncio.gather(*deliveries)
 
 
@@ -57,3 +74,11 @@ def coordinates(record: Any) -> tuple[str, int, int] | None:
         return headers["topic"].decode(), int(headers["partition"]), int(headers["offset"])
     except (AttributeError, KeyError, TypeError, ValueError):
         return None
+
+
+def generation(record: Any) -> int:
+    """How many rebuilds came before a record of the dead-letter topic."""
+    try:
+        return int(dict(record.headers).get("generation") or 0)
+    except ValueError:
+        return 0

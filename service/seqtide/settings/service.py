@@ -11,11 +11,14 @@ from pydantic import (
     Field,
     FilePath,
     SecretStr,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
-from seqtide.settings.fields import Fields
-from seqtide.settings.group import Duration, Group
+from seqtide.settings.fields import Fields, Registry
+from seqtide.settings.group import Duration, Group, Instant
 from seqtide.settings.mining import Mining, Timing
 
 
@@ -34,17 +37,32 @@ def _topic(name: str) -> str:
     return name
 
 
-class Cluster(Group):
+def _topics(names: object) -> object:
+    """A list, or names with commas between, as one text."""
+    listed = names.split(",") if isinstance(names, str) else names
+    if not isinstance(listed, list | tuple) or not listed:
+        return names
+    return ",".join(dict.fromkeys(_topic(str(name).strip()) for name in listed))
+
+
+def _start(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("write earliest, latest, or a time such as 2026-03-01T00:00:00Z") from None
+
+
+class Cluster(Registry):
     """Which Kafka, and which topics on it."""
 
     broker: Annotated[str, AfterValidator(_brokers)] = "127.0.0.1:9092"
     """Kafka's address, or several with commas between."""
     name: Annotated[str, AfterValidator(_topic)] = "seqtide"
     """The prefix of the topics and consumer groups."""
-    input_topic: Annotated[str, AfterValidator(_topic)] | None = None
-    """The topic of events. Default: NAME.transactions."""
+    input_topic: Annotated[str | None, BeforeValidator(_topics)] = None
+    """An existing topic of events, or several with commas between. Default: NAME.transactions, which is created."""
     partitions: int = Field(6, ge=1, le=1_000)
-    """How many partitions the input topic gets, if it has to be created."""
+    """How many partitions NAME.transactions gets when it is created."""
     tls: bool = False
     """Connect with TLS. Implied by --tls-ca and --tls-cert."""
     tls_ca: FilePath | None = None
@@ -76,13 +94,18 @@ class Cluster(Group):
             )
         if self.tls_key and not self.tls_cert:
             raise ValueError("--tls-key needs --tls-cert")
-        if self.input in (self.journal, self.patterns, self.dead_letters, self.reconciliations):
-            raise ValueError(f"seqtide writes to {self.input}; choose another --input-topic or --name")
+        for topic in self.inputs:
+            if topic in (self.journal, self.patterns, self.dead_letters, self.reconciliations):
+                raise ValueError(f"seqtide writes to {topic}; choose another --input-topic or --name")
         return self
 
     @property
     def input(self) -> str:
         return self.input_topic or f"{self.name}.transactions"
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(self.input.split(","))
 
     @property
     def journal(self) -> str:
@@ -114,6 +137,8 @@ class Service(Group):
     """Where other workers' clients can reach this one. Default: its host and port."""
     journal_partitions: int | None = Field(None, ge=1, le=1_000)
     """How many miners share the segments. Fixed when the journal is created. Default: 1."""
+    start_from: Annotated[Literal["earliest", "latest"] | Instant, WrapValidator(_start)] = "earliest"
+    """Where a first start begins to read the input: earliest, latest, or a time."""
     max_memory: ByteSize | None = None
     """Stop before using more than this, such as 8GB. Default: 80% of the machine's or container's."""
     wait: Duration = timedelta(seconds=30)
