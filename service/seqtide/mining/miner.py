@@ -33,7 +33,7 @@ class Miner:
     `threshold` is the support at which the next search expects to stop.
     """
 
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: Query, threads: int | None = None) -> None:
         self.query = query
         self.threshold: int | None = None
         self._ledger = Ledger(None if query.max_gap is None else micros(query.max_gap))

@@ -19,7 +19,8 @@ class Horizon:
     `items.count` is each item's TC, and `customers.count` each customer's number of transactions.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads
         self.customers = Names()
         self.items = Names()
         self.windows: dict[int, Window] = {}
