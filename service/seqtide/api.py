@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, overload
 
@@ -14,7 +14,7 @@ from seqtide.explaining.answers import explain_events
 from seqtide.explaining.question import Explanation, FileQuestion
 from seqtide.files import Source, read
 from seqtide.patterns import Pattern, Tick
-from seqtide.settings import Mining, Query, Sequencing, Streaming
+from seqtide.settings import Mining, Sequencing, Streaming
 from seqtide.ticker.segment import whole_ticks
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND, iso, micros, moment
@@ -41,16 +41,18 @@ def mine(source: Source, *, window_length: str | float | timedelta, **settings: 
 @overload
 def mine(source: Source, *, segment_field: str, **settings: Any) -> list[Tick]: ...
 @overload
+def mine(source: Source, *, queries: Mapping[str, Any], **settings: Any) -> list[Tick]: ...
+@overload
 def mine(source: Source, **settings: Any) -> Tick: ...
 def mine(source: Source, **settings: Any) -> Tick | list[Tick]:
     """The top-k closed patterns of a path, a data frame or an iterable of events.
 
-    Returns one Tick for all of it, or a list if `window_length` or `segment_field` is given.
+    Returns one Tick for all of it, or a list if `window_length`, `segment_field` or `queries` is given.
     Raises InputError for bad input or settings, and warns of rows that it skips.
     """
     loaded = Mining.load(_given(settings))
     found = list(ticks(read(source, loaded, _warn), loaded, _warn))
-    return found if loaded.model_fields_set & {"window_length", "segment_field"} else found[0]
+    return found if loaded.model_fields_set & {"window_length", "segment_field", "queries"} else found[0]
 
 
 def ticks(
@@ -61,10 +63,10 @@ def ticks(
 ) -> Iterator[Tick]:
     """What `mine` returns, one tick at a time."""
     if "window_length" not in settings.model_fields_set:
-        if settings.model_fields_set & {"window_count", "window_origin"}:
+        if "window_origin" in settings.model_fields_set or _count_is_idle(settings):
             report("No window length is given, so this is one answer for all events.")
         settings.admit_segments(0 if events.segment is None else len(np.unique(events.segment)))
-        yield from whole_ticks(events, Query.of(settings))
+        yield from whole_ticks(events, settings)
         return
     ticker, first, last = Ticker(settings), int(events.time.min()), int(events.time.max())
     for tick in ticker.replay(events):
@@ -164,6 +166,12 @@ class Stream:
     def _horizon(self, segment: str | None) -> Horizon:
         segments = self._ticker.segments
         return segments[segment].horizon if segment in segments else Horizon()
+
+
+def _count_is_idle(settings: Mining) -> bool:
+    """Whether `window_count` is given for a whole file whose lists, all by support, would be the same without."""
+    ranks = {query.rank for query in settings.by_name().values()}
+    return "window_count" in settings.model_fields_set and ranks == {"support"}
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:
