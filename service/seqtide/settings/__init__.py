@@ -2,11 +2,12 @@
 
 from seqtide.settings.checking import Apriori, Candidates, Reconcile, Sequencing
 from seqtide.settings.engine import Engine
-from seqtide.settings.fields import Fields
+from seqtide.settings.fields import Fields, Registry
 from seqtide.settings.group import Duration, Group, Instant, Item, Items, flag, is_secret, unknown_setting
 from seqtide.settings.mining import Mining, Streaming, Timing, Windows
-from seqtide.settings.query import Query
+from seqtide.settings.query import Limits, Queries, Query
 from seqtide.settings.service import Cluster, Sending, Service, Worker
+from seqtide.settings.steps import Steps
 
 __all__ = [
     "Apriori",
@@ -19,12 +20,16 @@ __all__ = [
     "Instant",
     "Item",
     "Items",
+    "Limits",
     "Mining",
+    "Queries",
     "Query",
     "Reconcile",
+    "Registry",
     "Sending",
     "Sequencing",
     "Service",
+    "Steps",
     "Streaming",
     "Timing",
     "Windows",

@@ -9,7 +9,7 @@ from seqtide.errors import InputError
 from seqtide.settings.engine import Engine
 from seqtide.settings.fields import Fields
 from seqtide.settings.group import LONGEST, Duration, Group, Instant
-from seqtide.settings.query import Query
+from seqtide.settings.query import Queries
 from seqtide.units import EPOCH
 
 
@@ -60,7 +60,7 @@ class Segments(Group):
             )
 
 
-class Mining(Engine, Segments, Fields, Query, Windows):
+class Mining(Engine, Segments, Fields, Queries, Windows):
     """The settings of `mine`."""
 
 

@@ -136,9 +136,10 @@ class Replay:
 
     def _ticks(self) -> Iterator[Tick]:
         state = self.clock.state
-        flushed = None if state.flushed is None else self.ticker.start(self.ticker.window(state.flushed) + 1)
-        if times := [time for time in (state.watermark, flushed) if time is not None]:
-            yield from self.ticker.advance(max(times))
+        if state.watermark is not None:
+            yield from self.ticker.advance(state.watermark)
+        if state.flushed is not None:
+            yield from self.ticker.flush(state.flushed)
 
     def _offsets(self) -> list[Offsets]:
         before = self._mark().clock.partitions
