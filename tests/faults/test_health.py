@@ -2,7 +2,10 @@
 
 import json
 import random
+import resource
+import socket
 import time
+from contextlib import ExitStack
 
 import psutil
 
@@ -66,6 +69,24 @@ def test_readiness_waits_for_recovery_and_a_standby_is_ready(rig):
         c.laddr.ip for c in psutil.Process(second.process.pid).net_connections() if c.status == "LISTEN"
     ]
     assert listening == ["127.0.0.1"]
+
+
+def test_idle_connections_cannot_use_up_the_descriptors_and_time_out(rig):
+    rig.constants["web.site.IDLE_SECONDS"] = 2
+    worker, (soft, hard) = start(rig).ready(), resource.getrlimit(resource.RLIMIT_NOFILE)
+    process = psutil.Process(worker.process.pid)
+    process.rlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
+    with ExitStack() as stack:
+        idle = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", worker.port), 30)) for _ in range(1100)
+        ]
+        idle[-1].sendall(b"GET /healthz HTTP/1.1\r\nHost: local")
+        assert worker.get("/healthz")[0] == 200
+        assert process.num_fds() < 400
+        rig.produce(shoppers(1, 300, 400))
+        rig.ticks(5)
+        assert [connection.recv(1) for connection in idle[-2:]] == [b"", b""]
 
 
 def test_a_flood_of_bad_messages_is_one_line_of_json_log(rig):
