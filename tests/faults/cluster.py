@@ -9,10 +9,11 @@ from cryptography.hazmat.primitives.serialization import (
     load_pem_private_key,
 )
 
+from faults.oidc import AUDIENCE, ISSUER, publish_keys
 from seqtide.local.broker import HOST, Broker, free_port
 
 PASSWORD = "hunter2-7f3a9c"
-_PROTOCOLS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL"}
+_PROTOCOLS = {"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL", "OAUTH": "SASL_SSL"}
 
 
 def secured(folder):
@@ -26,7 +27,13 @@ def secured(folder):
     client.cert_chain_pems[0].write_to_path(folder / "client.pem")
     module = "org.apache.kafka.common.security"
     users = " ".join(f'user_{name}="{PASSWORD}"' for name in ("plain", "guest", "visitor"))
+    bearer = "listener.name.oauth.oauthbearer"
     scram = f"{module}.scram.ScramLoginModule required;"
+    keys = publish_keys(folder).as_uri()
+    broker.java_options += [
+        "-XX:TieredStopAtLevel=1",
+        f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={keys}",
+    ]
     broker.listeners |= {name: f"{HOST}:{free_port()}" for name in _PROTOCOLS}
     broker.properties["listener.security.protocol.map"] += "".join(f",{n}:{p}" for n, p in _PROTOCOLS.items())
     broker.properties |= {
@@ -41,6 +48,13 @@ def secured(folder):
         "listener.name.sasl.plain.sasl.jaas.config": (f"{module}.plain.PlainLoginModule required {users};"),
         "listener.name.sasl.scram-sha-256.sasl.jaas.config": scram,
         "listener.name.sasl.scram-sha-512.sasl.jaas.config": scram,
+        "listener.name.oauth.sasl.enabled.mechanisms": "OAUTHBEARER",
+        f"{bearer}.sasl.jaas.config": f"{module}.oauthbearer.OAuthBearerLoginModule required;",
+        f"{bearer}.sasl.server.callback.handler.class": f"{module}.oauthbearer.OAuthBearerValidatorCallbackHandler",
+        f"{bearer}.connections.max.reauth.ms": "3600000",  # so that a connection ends with its token
+        "sasl.oauthbearer.jwks.endpoint.url": keys,
+        "sasl.oauthbearer.expected.audience": AUDIENCE,
+        "sasl.oauthbearer.expected.issuer": ISSUER,
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS;User:plain;User:scram;User:client",
     }

@@ -1,15 +1,28 @@
 """A rig whose commands are forks of the launcher, and which can tamper with its topics."""
 
+import asyncio
 import json
 import uuid
 from types import SimpleNamespace
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.admin import NewPartitions, RecordsToDelete
+from aiokafka.admin import NewPartitions, NewTopic, RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from faults.launcher import Process
 from rig import Rig, answer, flags, until
+from seqtide.kafka import client, topics
+from seqtide.settings import Cluster
+
+
+def ask(brokers, request):
+    """The result of `await request(admin_client)`, whichever brokers are down."""
+
+    async def call():
+        async with client.admin(Cluster(broker=brokers)) as admin:
+            return await request(admin)
+
+    return asyncio.run(call())
 
 
 class Forks(Rig):
@@ -34,6 +47,26 @@ class Forks(Rig):
         lines = self.command("mine", self.file(events, "all.jsonl"), "--json", *flags(**settings)).stdout
         return [answer(json.loads(line)) for line in lines.splitlines()]
 
+    def admin(self, request):
+        return ask(self.broker, request)
+
+    def records(self, topic):
+        """All that a topic holds now, whichever brokers are down."""
+        name = f"{self.name}.{topic}"
+
+        async def read(admin):
+            found = (await topics.describe(admin, [name])).get(name)
+            places = [TopicPartition(name, number) for number in range(found.partitions if found else 0)]
+            records, options = [], {"auto_offset_reset": "earliest", "fetch_max_wait_ms": 20}
+            async with client.consumer(Cluster(broker=self.broker), **options) as consumer:
+                consumer.assign(places)
+                for place, end in (await consumer.end_offsets(places)).items():
+                    while await consumer.position(place) < end:
+                        records += (await consumer.getmany(place, timeout_ms=100)).get(place, [])
+            return records
+
+        return self.admin(read)
+
     def arm(self, point, action):
         (self.folder / f"{point}.{action}").touch()
 
@@ -43,6 +76,24 @@ class Forks(Rig):
 
     def disarm(self, worker):
         (self.folder / f"sprung.{worker.process.pid}").unlink()
+
+    def topics(self):
+        """The names, without their prefix, of this rig's topics."""
+        prefix = f"{self.name}."
+        return {
+            name.removeprefix(prefix)
+            for name in self.admin(lambda a: a.list_topics())
+            if name.startswith(prefix)
+        }
+
+    def create(self, topic, partitions=1, settings=None):
+        self.admin(
+            lambda a: a.create_topics([NewTopic(f"{self.name}.{topic}", partitions, 1, None, settings)])
+        )
+        until(lambda: topic in self.topics(), "a new topic")
+
+    def delete(self, topic):
+        self.admin(lambda admin: admin.delete_topics([f"{self.name}.{topic}"]))
 
     def configure(self, topic, changes):
         """Change a topic's settings. Returns its former values of them."""

@@ -18,7 +18,7 @@ FILES = {"tls_ca", "tls_cert", "tls_key"}
 TOPIC, GROUP = 2, 3
 READ, WRITE, DELETE, DESCRIBE_CONFIGS = 3, 4, 6, 10
 RIGHTS = [
-    (TOPIC, "transactions", READ, DESCRIBE_CONFIGS),
+    (TOPIC, "events", READ),
     (TOPIC, "journal", READ, WRITE, DELETE, DESCRIBE_CONFIGS),
     (TOPIC, "patterns", READ, WRITE, DESCRIBE_CONFIGS),
     (TOPIC, "dead-letters", READ, WRITE, DESCRIBE_CONFIGS),
@@ -26,7 +26,7 @@ RIGHTS = [
     (GROUP, "ingest", READ),
     (GROUP, "miner", READ),
 ]
-"""A worker's, as docs/operations.md gives them."""
+"""A worker's, as docs/clusters.md gives them."""
 
 
 def environment(rig, listener, **settings):
@@ -96,7 +96,12 @@ def test_a_certificate_for_another_host_is_refused(rig):
 
 
 def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exist(rig):
-    env, visitor = (environment(rig, "SASL", **sasl("PLAIN", user)) for user in ("guest", "visitor"))
+    """Its input is someone else's, and it may only read that."""
+    rig.create("events", 2)
+    env, visitor = (
+        environment(rig, "SASL", input_topic=f"{rig.name}.events", **sasl("PLAIN", user))
+        for user in ("guest", "visitor")
+    )
 
     def grant(kind, name, *operations, user="guest"):
         requests = [
@@ -104,7 +109,7 @@ def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exis
         ]
         rig.admin(lambda admin: asyncio.gather(*map(admin._send_request, requests)))
 
-    for right in RIGHTS[:-1]:
+    for right in RIGHTS:
         grant(*right)
     code, line = rig.worker(env, **QUERY).last_words()
     assert code == 1
@@ -115,10 +120,7 @@ def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exis
         needed.append(NewTopic(name, int(settings.pop("partitions")), 1, topic_configs=settings))
     assert Cluster(name=rig.name).journal in [topic.name for topic in needed]
     rig.admin(lambda admin: admin.create_topics(needed))
-    code, line = rig.worker(env, **QUERY).last_words()
-    assert (code, "miner" in line, "grant the rights" in line) == (1, True, True), line
-    grant(*RIGHTS[-1])
-    grant(TOPIC, "transactions", WRITE, user="visitor")
+    grant(TOPIC, "events", WRITE, user="visitor")
     worker = rig.worker(env, **QUERY).ready()
     for part, ticks in ((EVENTS[:200], 3), (EVENTS[200:], 8)):
         rig.run("send", rig.file(part), env=visitor)
@@ -129,6 +131,6 @@ def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exis
     until(lambda: rig.records("journal")[0].offset > 0, "a trimmed journal")
     assert "warning" not in worker.log.read_text()
     assert rig.run("watch", "--json", "--from-start", "--count", 1, env=visitor).stdout
-    for right in [("transactions", READ), ("dead-letters", READ), ("reconciliations", READ, WRITE)]:
+    for right in [("events", READ), ("dead-letters", READ), ("reconciliations", READ, WRITE)]:
         grant(TOPIC, *right, user="visitor")
     assert json.loads(rig.run("reconcile", "--json", env=visitor).stdout)["outcome"] == "match"

@@ -10,10 +10,11 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from seqtide.errors import InputError, SeqtideError
+from seqtide.kafka.bare import LARGEST_MESSAGE
 from seqtide.kafka.failover import Admin, Connections
+from seqtide.kafka.tokens import MskIam, NoToken, Oidc
 from seqtide.settings import Cluster
 
-LARGEST_MESSAGE = 32 * 2**20
 _CONNECT_SECONDS = 15
 _CLOSE_SECONDS = 5
 _METADATA_MS = 2_000
@@ -21,7 +22,14 @@ _METADATA_MS = 2_000
 _FIXES = {
     "Authorization": "grant the rights in docs/clusters.md",
     "MessageSize": "give the topics the max.message.bytes in docs/clusters.md",
+    "UnsupportedCompression": "choose another --compression",
+    "UnsupportedForMessageFormat": "try --compression none",
+    "UnknownError": "the broker's log says why; a compacted topic, for one, takes no record without a key",
     "Timeout": "check the broker, then start again",
+}
+_CREDENTIALS: dict[str | None, str] = {
+    "OAUTHBEARER": "that it accepts the token's issuer, audience and --oauth-scope",
+    "AWS_MSK_IAM": "--aws-region, and that the IAM policy allows kafka-cluster:Connect",
 }
 
 
@@ -32,8 +40,7 @@ class Unreachable(SeqtideError):
 @asynccontextmanager
 async def admin(cluster: Cluster) -> AsyncIterator[Any]:
     client = Admin(**_connection(cluster))
-    Connections.adopt(client._client)
-    async with _running(cluster, client, client.close):
+    async with _running(cluster, client, client._client, client.close):
         yield client
 
 
@@ -43,12 +50,11 @@ async def producer(cluster: Cluster) -> AsyncIterator[Any]:
     client = AIOKafkaProducer(
         **_connection(cluster),
         enable_idempotence=True,
-        compression_type="snappy",  # aiokafka's lz4 is the slow, high-compression kind.
+        compression_type=None if cluster.compression == "none" else cluster.compression,
         max_batch_size=256 * 1024,
         max_request_size=LARGEST_MESSAGE,
     )
-    Connections.adopt(client.client)
-    async with _running(cluster, client, client.stop):
+    async with _running(cluster, client, client.client, client.stop):
         yield client
 
 
@@ -57,8 +63,7 @@ async def consumer(cluster: Cluster, **options: Any) -> AsyncIterator[Any]:
     """Skips aborted transactions, commits only when told to, and raises where offsets are missing."""
     usual = {"isolation_level": "read_committed", "auto_offset_reset": "none", "enable_auto_commit": False}
     client = AIOKafkaConsumer(**_connection(cluster) | usual | options)
-    Connections.adopt(client._client)
-    async with _running(cluster, client, client.stop):
+    async with _running(cluster, client, client._client, client.stop):
         yield client
 
 
@@ -73,11 +78,16 @@ def explained(cluster: Cluster) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _running(cluster: Cluster, client: Any, stop: Any) -> AsyncIterator[None]:
+async def _running(cluster: Cluster, client: Any, connections: Any, stop: Any) -> AsyncIterator[None]:
+    Connections.adopt(connections)
     try:
         with explained(cluster):
             try:
+                if tokens := connections._sasl_oauth_token_provider:
+                    await tokens.token()  # Within aiokafka, its failure would lose its reason.
                 await asyncio.wait_for(client.start(), _CONNECT_SECONDS)
+            except NoToken as error:
+                raise (SeqtideError if error.lasting else Unreachable)(str(error)) from None
             except (KafkaConnectionError, TimeoutError):
                 raise await _why_not(cluster) from None
             yield
@@ -103,8 +113,9 @@ async def _why_not(cluster: Cluster) -> SeqtideError:
             f"no Kafka answers at {cluster.broker}; start one with `seqtide broker`, or set --broker"
         )
     writer.transport.abort()
+    credentials = _CREDENTIALS.get(cluster.sasl_mechanism, "the SASL user and password")
     return Unreachable(
-        f"{cluster.broker} is open but let no Kafka client in; check --tls, --tls-cert, and the SASL user and password"
+        f"{cluster.broker} is open but let no Kafka client in; check --tls, --tls-cert, and {credentials}"
     )
 
 
@@ -119,24 +130,33 @@ def _connection(cluster: Cluster) -> dict[str, Any]:
     }
     if not cluster.sasl_mechanism:
         return options | {"security_protocol": protocol}
-    password = cluster.sasl_password.get_secret_value() if cluster.sasl_password else ""
-    if cluster.sasl_password_file:
-        try:
-            password = cluster.sasl_password_file.read_text("utf-8").rstrip("\r\n")
-        except (OSError, ValueError):
-            raise InputError(
-                f"--sasl-password-file {cluster.sasl_password_file} is not readable text"
-            ) from None
-    return options | {
-        "security_protocol": f"SASL_{protocol}",
+    return options | {"security_protocol": f"SASL_{protocol}"} | _sasl(cluster)
+
+
+def _sasl(cluster: Cluster) -> dict[str, Any]:
+    bearer = {"sasl_mechanism": "OAUTHBEARER"}
+    if cluster.aws_region:
+        return bearer | {"sasl_oauth_token_provider": MskIam(cluster.aws_region)}
+    if cluster.oauth_token_url:
+        return bearer | {"sasl_oauth_token_provider": Oidc(cluster, _password(cluster))}
+    return {
         "sasl_mechanism": cluster.sasl_mechanism,
         "sasl_plain_username": cluster.sasl_username,
-        "sasl_plain_password": password,
+        "sasl_plain_password": _password(cluster),
     }
 
 
+def _password(cluster: Cluster) -> str:
+    if not cluster.sasl_password_file:
+        return cluster.sasl_password.get_secret_value() if cluster.sasl_password else ""
+    try:
+        return cluster.sasl_password_file.read_text("utf-8").rstrip("\r\n")
+    except (OSError, ValueError):
+        raise InputError(f"--sasl-password-file {cluster.sasl_password_file} is not readable text") from None
+
+
 def _tls(cluster: Cluster) -> ssl.SSLContext | None:
-    if not (cluster.tls or cluster.tls_ca or cluster.tls_cert):
+    if not (cluster.tls or cluster.tls_ca or cluster.tls_cert or cluster.aws_region):
         return None
     try:
         context = ssl.create_default_context(cafile=cluster.tls_ca)

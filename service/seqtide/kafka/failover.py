@@ -141,9 +141,12 @@ class Connections(AIOKafkaClient):  # type: ignore[misc]
         async def attempt(host: str, port: int) -> Any:
             connection = await self._connect(host, port)
             try:
-                return await connection.send(request)
+                response = await connection.send(request)
             finally:
                 connection.close()
+            if not response.brokers:  # So answers a broker that is starting, or that has refused a token.
+                raise NodeNotReadyError(host)
+            return response
 
         try:
             return await first_answer(partial(attempt, host, port) for host, port, _ in self.hosts)

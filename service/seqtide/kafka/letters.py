@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from seqtide.decoding import Reason
+from seqtide.kafka.batches import Partial
 from seqtide.settings import Cluster
 
 _HEADER_ROOM = 16_384
@@ -55,6 +56,11 @@ async def post(
             "reason": letter.reason,
             "message": letter.message[:_MESSAGE_LENGTH],
         }
+        if isinstance(value, Partial):
+            headers |= {"message": value.why, "truncated": "true"}
+            value = bytes(value)
+        if isinstance(key, Partial):
+            key, headers["truncated"] = bytes(key), "true"
         if generation:
             headers["generation"] = generation
         if letter.timestamp_ms is not None and letter.timestamp_ms >= 0:

@@ -59,6 +59,9 @@ class Broker:
         self.properties = dict(_ONE_NODE)
         self.listeners = {"PLAINTEXT": self.address}
         self.format_options: list[str] = []
+        self.java_options = ["-Xmx1g", "-XX:+UseSerialGC"]
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        """Given to `data` when it is new."""
         self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -74,12 +77,17 @@ class Broker:
             raise SeqtideError(
                 f"port {self.port} is taken; stop what listens there, or choose another with --port"
             )
-        jvm = [java(), "-Xmx1g", "-XX:+UseSerialGC", "-cp", classpath(self._say)]
+        jvm = [java(), *self.java_options, "-cp", classpath(self._say)]
         settings = self._configure()
         with self.log.open("wb") as log:
             if not (self.data / "topics" / "meta.properties").exists():
-                cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "--config", settings]
+                tool = [
+                    "kafka.tools.StorageTool",
+                    "format",
+                    f"--cluster-id={self.cluster_id}",
+                    "--config",
+                    settings,
+                ]
                 if subprocess.call(
                     [*jvm, "-XX:TieredStopAtLevel=1", *tool, *self.format_options], stdout=log, stderr=log
                 ):
@@ -118,17 +126,18 @@ class Broker:
             self.process.kill()
             self.process.wait()
 
-    def _configure(self) -> str:
-        controller, served = (
-            f"{HOST}:{free_port()}",
-            [f"{name}://{at}" for name, at in self.listeners.items()],
-        )
-        properties = self.properties | {
+    def addresses(self) -> dict[str, str]:
+        """The settings that say where this node listens, and where its controller does."""
+        controller = f"{HOST}:{free_port()}"
+        served = [f"{name}://{at}" for name, at in self.listeners.items()]
+        return {
             "listeners": ",".join([*served, f"CONTROLLER://{controller}"]),
             "advertised.listeners": ",".join(served),
             "controller.quorum.voters": f"1@{controller}",
-            "log.dirs": (self.data / "topics").as_posix(),
         }
+
+    def _configure(self) -> str:
+        properties = self.properties | self.addresses() | {"log.dirs": (self.data / "topics").as_posix()}
         path = self.data / "server.properties"
         try:
             self.data.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +19,7 @@ from pydantic import (
 )
 
 from seqtide.settings.fields import Fields, Registry
-from seqtide.settings.group import Duration, Group, Instant
+from seqtide.settings.group import Duration, Group, Instant, Repeated
 from seqtide.settings.mining import Mining, Timing
 
 
@@ -43,6 +44,28 @@ def _topics(names: object) -> object:
     if not isinstance(listed, list | tuple) or not listed:
         return names
     return ",".join(dict.fromkeys(_topic(str(name).strip()) for name in listed))
+
+
+def _token_url(url: str) -> str:
+    parts = urlsplit(url)
+    local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if not (parts.hostname and (parts.scheme == "https" or local)):
+        raise ValueError("the secret is sent there, so it must begin with https://")
+    if parts.username is not None:
+        raise ValueError("give the client's id as --sasl-username, and its secret as the SASL password")
+    return url
+
+
+def _extension(pair: str) -> str:
+    if not re.fullmatch(r"(?!auth=)[A-Za-z]+=[ -~]+", pair):  # RFC 7628, 3.1
+        raise ValueError("write NAME=VALUE, with a name of letters only")
+    return pair
+
+
+def _region(name: str) -> str:
+    if not re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", name):
+        raise ValueError("write a region such as eu-west-1")
+    return name
 
 
 def _start(value: object, validate: ValidatorFunctionWrapHandler) -> object:
@@ -74,24 +97,48 @@ class Cluster(Registry):
     tls_key_password: SecretStr | None = None
     """The password of that key."""
     sasl_mechanism: Annotated[
-        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None,
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"] | None,
         BeforeValidator(lambda x: x.upper() if isinstance(x, str) else x),
     ] = None
-    """PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."""
+    """PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM."""
     sasl_username: str | None = None
-    """The SASL user. The password comes from SEQTIDE_SASL_PASSWORD or --sasl-password-file."""
+    """The SASL user or OAuth client id. The password comes from SEQTIDE_SASL_PASSWORD or --sasl-password-file."""
     sasl_password: SecretStr | None = None
-    """The SASL password."""
+    """The SASL password, or the OAuth client's secret."""
     sasl_password_file: FilePath | None = None
     """A file that holds the SASL password."""
+    oauth_token_url: Annotated[str, AfterValidator(_token_url)] | None = None
+    """Where OAUTHBEARER gets its tokens, by OIDC's client credentials."""
+    oauth_scope: str | None = None
+    """The scope to ask the token server for."""
+    oauth_extension: Annotated[tuple[Annotated[str, AfterValidator(_extension)], ...], Repeated] = ()
+    """NAME=VALUE, sent to the broker with the token, such as logicalCluster=lkc-123. Repeat it for more."""
+    aws_region: Annotated[str, AfterValidator(_region)] | None = None
+    """The MSK cluster's region, for AWS_MSK_IAM."""
+    compression: Literal["none", "gzip", "snappy", "lz4", "zstd"] = "snappy"
+    """How seqtide compresses what it writes: none, gzip, snappy, lz4 or zstd. It reads them all."""
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
-        given = [self.sasl_mechanism, self.sasl_username, self.sasl_password or self.sasl_password_file]
-        if any(given) and not all(given):
+    def _credentials(self) -> Self:
+        signs, bears = self.sasl_mechanism == "AWS_MSK_IAM", self.sasl_mechanism == "OAUTHBEARER"
+        login = [self.sasl_username, self.sasl_password or self.sasl_password_file]
+        if signs != bool(self.aws_region):
+            raise ValueError("--sasl-mechanism AWS_MSK_IAM and --aws-region need each other")
+        if signs and any(login):
+            raise ValueError("AWS_MSK_IAM uses AWS's credentials; drop --sasl-username and the SASL password")
+        if bears != bool(self.oauth_token_url):
+            raise ValueError("--sasl-mechanism OAUTHBEARER and --oauth-token-url need each other")
+        if not bears and (self.oauth_scope or self.oauth_extension):
+            raise ValueError("--oauth-scope and --oauth-extension need --sasl-mechanism OAUTHBEARER")
+        given = [self.sasl_mechanism, *login]
+        if not signs and any(given) and not all(given):
             raise ValueError(
                 "SASL needs --sasl-mechanism, --sasl-username, and SEQTIDE_SASL_PASSWORD or --sasl-password-file"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
         if self.tls_key and not self.tls_cert:
             raise ValueError("--tls-key needs --tls-cert")
         for topic in self.inputs:
