@@ -55,18 +55,19 @@ def event():
         "properties": {
             "customer": name,
             "time": {
-                "description": (
-                    "ISO 8601, or seconds, milliseconds, microseconds or nanoseconds since the epoch. "
-                    "Without it the record's timestamp counts."
-                ),
-                "type": ["string", "number", "null"],
+                "description": "ISO 8601, or seconds, milliseconds, microseconds or nanoseconds since the epoch.",
+                "type": ["string", "number"],
             },
             "items": {
                 "description": "Without it, `item` counts. An empty list only moves time on.",
                 "anyOf": [items, {"type": "null"}],
             },
         },
-        "allOf": [_has(["customer"], name), _has(["items", "item"], items)],
+        "allOf": [
+            _has(["customer"], name),
+            _has(["time"], {"type": ["string", "number"]}),
+            _has(["items", "item"], items),
+        ],
         "definitions": {
             "name": {
                 "description": '7, 7.0 and "7" are one name; "007" is another.',
@@ -98,12 +99,19 @@ def letter_headers():
         "reason": {"type": "string", "enum": REASONS},
         "message": {"type": "string", "description": "One line on what is wrong."},
     }
-    cut = {"const": "true", "description": "Present if the key or value was cut to fit the topic."}
+    optional = {
+        "timestamp": number | {"description": "The input record's, in milliseconds since the epoch."},
+        "generation": number | {"description": "How many rebuilds came before it. Absent: 0."},
+        "truncated": {
+            "const": "true",
+            "description": "Present if the key or value was cut to fit the topic.",
+        },
+    }
     return DRAFT | {
         "title": "Dead-letter headers",
         "description": "Each header is UTF-8 text.",
         "type": "object",
-        "properties": required | {"truncated": cut},
+        "properties": required | optional,
         "required": list(required),
     }
 

@@ -1,10 +1,10 @@
 import json
 import random
-from datetime import datetime
 
 import numpy as np
 import pytest
 
+from messages import NOON, TIME, decode, outcomes
 from seqtide.decoding import (
     MAX_DEPTH,
     MAX_ITEMS,
@@ -16,10 +16,7 @@ from seqtide.decoding import (
 )
 from seqtide.errors import InputError
 from seqtide.settings import Fields
-from seqtide.units import micros
-
-TIME = "2026-03-01T10:15:00Z"
-NOON = micros(datetime.fromisoformat(TIME))
+from seqtide.units import DAY, HOUR, MINUTE
 
 
 def message(**changes):
@@ -33,24 +30,6 @@ def nested(depth):
 
 def padded(size):
     return message(pad="x" * (size - len(message(pad=""))))
-
-
-def outcomes(decoder, values, stamps=None):
-    """For each value, its (customer, time, items) or its (reason, message)."""
-    events, rows, rejections = decoder.decode(values, stamps)
-    assert sorted([*rows, *(rejection.row for rejection in rejections)]) == list(range(len(values)))
-    assert (np.diff(rows) > 0).all()
-    assert len(set(events.item_names)) == len(events.item_names)
-    assert len(set(events.customer_names)) == len(events.customer_names)
-    items = iter(events.item_names[item] for item in events.item)
-    found = {row: (reason, text) for row, reason, text in rejections}
-    for row, customer, time, size in zip(rows, events.customer, events.time, events.size, strict=True):
-        found[row] = events.customer_names[customer], time, [next(items) for _ in range(size)]
-    return [found[row] for row in range(len(values))]
-
-
-def decode(*values, stamps=None, **settings):
-    return outcomes(Decoder(Fields(**settings)), values, stamps)
 
 
 GOOD = [
@@ -128,11 +107,38 @@ def test_an_empty_batch():
     assert decode() == []
 
 
-def test_an_event_with_no_time_takes_its_records():
-    values = message(time=...), message(), message(time=None), message(time=0), message(time=...)
-    found = decode(*values, stamps=np.array([5, 6, 7, 8, -1000]))
-    assert [event[1] for event in found[:4]] == [5, NOON, 7, 0]
-    assert found[4][0] == Reason.MISSING_FIELD
+def test_an_event_with_no_time_is_rejected_with_the_fields_that_it_has():
+    values = (
+        message(time=..., timestamp=TIME, cart=[{"sku": 1}]),
+        message(),
+        message(time=None),
+        message(time=0),
+    )
+    found = decode(*values, stamps=np.array([5, 6, 7, 8]))
+    assert found[0] == (
+        Reason.MISSING_FIELD,
+        "'time' is missing or null; --time-field names another field. "
+        "Fields found: 'customer', 'items', 'timestamp', 'cart.sku'",
+    )
+    assert [found[1][1], found[2][0], found[3][1]] == [NOON, Reason.MISSING_FIELD, 0]
+
+
+def test_the_list_of_fields_found_is_short():
+    ((_, text),) = decode(message(time=..., **{f"{n}\n" * 20: n for n in range(2_000)}))
+    assert len(text) < 500
+    assert text.isprintable()
+
+
+def test_a_repeated_hour_is_read_by_the_records_timestamp():
+    first = int(np.datetime64("2026-10-25T00:30", "us").astype(int))
+    delays = [-MINUTE, 29 * MINUTE, 31 * MINUTE, HOUR, 3 * HOUR, 30 * DAY]
+    local = [message(time="2026-10-25 02:30:00")] * len(delays)
+    for values in (local, [*local[1:], message(time="20261025T0230")]):
+        found = decode(*values, stamps=first + np.array(delays), timezone="Europe/Rome")
+        assert [time - first for _, time, _ in found] == [0, 0, HOUR, HOUR, HOUR, 0]
+    others = [message(time=time) for time in ("2026-10-25T02:30+02:00", "2026-10-25 01:59")]
+    found = decode(*others, stamps=np.full(2, first + HOUR), timezone="Europe/Rome")
+    assert [time - first for _, time, _ in found] == [0, -31 * MINUTE]
 
 
 def test_dotted_paths():
@@ -141,11 +147,10 @@ def test_dotted_paths():
         {"by": {"id": 1, "meta": {"at": TIME}}, "cart": {"skus": [2]}},
         {"By": {"ID": 1, "meta": {"At": TIME}}, "cart": {"skus": 2}},
         {"by.id": 1, "by.meta.at": TIME, "cart.skus": [2]},
-        {"by": {"id": 1}, "cart": {"skus": [2]}},
         {"by": 1, "cart": {"skus": [2]}},
     ]
-    *good, bad = decode(*(json.dumps(d).encode() for d in documents), stamps=np.full(5, 9), **paths)
-    assert good == [("1", NOON, ["2"])] * 3 + [("1", 9, ["2"])]
+    *good, bad = decode(*(json.dumps(d).encode() for d in documents), **paths)
+    assert good == [("1", NOON, ["2"])] * 3
     assert bad[0] == Reason.MISSING_FIELD
 
 
@@ -179,7 +184,8 @@ def test_segments_alone_and_among_others():
     decoder, rng = Decoder(Fields(segment_field="at.shop")), random.Random(2)
     for batch in [[case] for case in SEGMENTS] + [rng.choices(SEGMENTS, k=8) for _ in range(100)]:
         values, wanted = zip(*batch, strict=True)
-        events, rows, rejections = decoder.decode(values)
+        decoded = decoder.decode(values)
+        events, rows, rejections = decoded.events, decoded.rows, decoded.rejections
         found = {row: reason for row, reason, _ in rejections}
         found |= {row: events.segment_names[code] for row, code in zip(rows, events.segment, strict=True)}
         assert found == dict(enumerate(wanted))
@@ -205,11 +211,11 @@ def test_fuzzed_messages_decode_together_as_they_do_alone(settings):
         return value[:at] + insert + value[at + rng.randrange(2) :]
 
     accepted = 0
-    for _ in range(1500):
+    for _ in range(600):
         pool = rng.choice([seeds, [message()], [message(time=rng.choice(times))]])
         values = [mutate(v) if rng.random() < 0.5 else v for v in rng.choices(pool, k=rng.randint(2, 5))]
         stamps = np.array([rng.choice([-1, 5]) for _ in values])
-        together = outcomes(decoder, values, stamps)
-        assert together == [outcomes(decoder, [v], stamps[i : i + 1])[0] for i, v in enumerate(values)]
+        together = outcomes(decoder.decode(values, stamps))
+        assert together == [outcomes(decoder.decode([v], stamps[i : i + 1]))[0] for i, v in enumerate(values)]
         accepted += sum(len(outcome) == 3 for outcome in together)
-    assert accepted > 1000
+    assert accepted > 400

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from seqtide.decoding.rejections import BadEvent
-from seqtide.decoding.times import Times
+from seqtide.decoding.times import Times, Timestamp
 from seqtide.errors import InputError
 from seqtide.settings import Fields
 from seqtide.units import MINUTE, micros
@@ -27,6 +27,19 @@ ROME = {"timezone": "Europe/Rome"}
         ("2026-03-29T02:30:00", ROME, "2026-03-29 01:30"),
         ("2026-10-25T02:30:00", ROME, "2026-10-25 00:30"),
         ("2026-10-25T03:00:00", ROME, "2026-10-25 02:00"),
+        ("2016-12-31T23:59:60Z", {}, "2016-12-31 23:59:59.999999"),
+        ("2017-01-01T05:29:60.5+05:30", {}, "2016-12-31 23:59:59.999999"),
+        ("2026-03-01T11:15:00+01:00[Europe/Rome]", {}, "2026-03-01 10:15"),
+        ("2026-03-01T11:15[Europe/Rome]", {}, "2026-03-01 10:15"),
+        ("2026-03-01 10:15:00 UTC", ROME, "2026-03-01 10:15"),
+        ("2026-03-01 10:15:00,25 gmt", ROME, "2026-03-01 10:15:00.25"),
+        ("2026-03-01 11:15:00 +0100", {}, "2026-03-01 10:15"),
+        ("2026-03-01 11+01", {}, "2026-03-01 10:00"),
+        (1500, {"time_unit": "ms"}, "1970-01-01 00:00:01.5"),
+        ("20260301", {"time_unit": "us"}, "1970-01-01 00:00:20.260301"),
+        (1500, {"time_unit": "ns"}, "1970-01-01 00:00:00.000001"),
+        (10**11, {"time_unit": "s"}, "5138-11-16 09:46:40"),
+        (Timestamp(20260301), {"time_unit": "s", "time_format": "%Y%m%d"}, "1970-01-01 00:00:20.260301"),
         (3, ROME, "1970-01-01 00:00:03"),
         (-1.5, {}, "1969-12-31 23:59:58.5"),
         (1772360100, {}, "2026-03-01 10:15"),
@@ -56,7 +69,22 @@ def test_reads(value, settings, utc):
 
 @pytest.mark.parametrize(
     "value",
-    [20260231, 20261301, "01032026", "01/03/2026", "2026-03-01+02:00", "0999-12-31T00:00:00Z", "9001-01-01"],
+    [
+        *(
+            20260231,
+            20261301,
+            "01032026",
+            "01/03/2026",
+            "2026-03-01+02:00",
+            "0999-12-31T00:00:00Z",
+            "9001-01-01",
+        ),
+        *(
+            "2026-03-01T" + clock
+            for clock in ("10:15.5Z", "10.5Z", "1015.5", "10:15+01:99", "10:15+01.5", "10:15:60Z")
+        ),
+        *("2026-03-01T10:15[Nowhere/City]", "2026-03-01T10:15[Europe]", "2026-03-01 10:15 CET"),
+    ],
 )
 def test_refuses(value):
     with pytest.raises(BadEvent):
@@ -64,12 +92,17 @@ def test_refuses(value):
     assert [rejection.row for rejection in Times(Fields()).read([value])[1]] == [0]
 
 
+def test_a_number_too_large_for_its_unit_is_refused():
+    _, rejections = Times(Fields(time_unit="s")).read([2**64 // 10**6 + 1, 1772360100123])
+    assert [rejection.row for rejection in rejections] == [0, 1]
+
+
 def test_a_number_that_misses_a_format_of_digits_is_not_an_epoch():
     with pytest.raises(BadEvent, match="does not match"):
         Times(Fields(time_format="%Y%m%d%H")).read_one(2026139910)
 
 
-@pytest.mark.parametrize("spelling", ["%Q", "%Y%Y", "%", "dd/MM/yyyy"])
+@pytest.mark.parametrize("spelling", ["%Q", "%Y%Y", "%", "dd/MM/yyyy", "%H:%M:%S", "%d/%m %H:%M"])
 def test_a_bad_format_is_refused_at_once(spelling):
     with pytest.raises(InputError, match="--time-format"):
         Times(Fields(time_format=spelling))

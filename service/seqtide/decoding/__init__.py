@@ -1,4 +1,4 @@
-"""From JSON messages to events, with the rules for names and times that files follow too."""
+"""Bytes → records → fields → events. Files join this path at their records or their fields."""
 
 from seqtide.decoding.decoder import Decoded, Decoder, Filtered
 from seqtide.decoding.limits import (
@@ -10,6 +10,7 @@ from seqtide.decoding.limits import (
 )
 from seqtide.decoding.registry import RegistryUnavailable
 from seqtide.decoding.rejections import Reason, Rejection
+from seqtide.decoding.shaping import SHAPED, reshapes
 
 __all__ = [
     "MAX_DEPTH",
@@ -17,10 +18,12 @@ __all__ = [
     "MAX_MESSAGE_BYTES",
     "MAX_NAME_LENGTH",
     "MAX_SEGMENT_LENGTH",
+    "SHAPED",
     "Decoded",
     "Decoder",
     "Filtered",
     "Reason",
     "RegistryUnavailable",
     "Rejection",
+    "reshapes",
 ]

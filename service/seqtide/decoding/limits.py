@@ -16,6 +16,14 @@ SMALL_BYTES = 2 * MAX_DEPTH
 _parse = msgspec.json.Decoder().decode
 
 
+def admit(message: bytes) -> None:
+    """Raise BadEvent if `message` is too large."""
+    if len(message) > MAX_MESSAGE_BYTES:
+        raise BadEvent(
+            Reason.TOO_LARGE, f"the message has {len(message):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
+        )
+
+
 def parse(message: bytes) -> object:
     """The JSON value of a message. Raises BadEvent past the limit on nesting, or msgspec.DecodeError."""
     too_deep = Reason.TOO_LARGE, f"the message is nested more than {MAX_DEPTH} deep"

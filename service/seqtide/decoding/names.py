@@ -18,8 +18,27 @@ _Number = (
     | Annotated[float, msgspec.Meta(ge=-EXACT_FLOAT, le=EXACT_FLOAT, multiple_of=1)]
 )
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | _Number
-"""The common values that `name_of` accepts, in the form in which msgspec checks them while it parses."""
 SegmentName = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_SEGMENT_LENGTH)] | _Number
+_COMMON_NAMES = {
+    longest: list[Annotated[str, msgspec.Meta(min_length=1, max_length=longest)] | _Number]
+    for longest in (MAX_NAME_LENGTH, MAX_SEGMENT_LENGTH)
+}
+"""Lists of the common values that `name_of` accepts, in the form in which msgspec checks them."""
+
+
+def doubtful(values: list[Any], longest: int) -> list[int]:
+    """The positions of the values that `name_of` may refuse."""
+    try:
+        msgspec.convert(values, _COMMON_NAMES[longest])
+    except msgspec.ValidationError:
+        return [
+            at
+            for at, value in enumerate(values)
+            if not (
+                0 < len(value) <= longest if type(value) is str else type(value) is int and abs(value) < 2**63
+            )
+        ]
+    return []
 
 
 def is_blank(value: object) -> bool:

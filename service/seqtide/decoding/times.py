@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from seqtide.decoding.rejections import BadEvent, Reason, Rejection, quote
 from seqtide.errors import InputError
 from seqtide.settings import Fields
-from seqtide.units import DAY, EPOCH, HOUR, MILLISECOND, SECOND, micros
+from seqtide.units import DAY, EPOCH, HOUR, MILLISECOND, MINUTE, SECOND, micros, moment
 
 EARLIEST = micros(EPOCH.replace(year=1000))
 LATEST = micros(EPOCH.replace(year=9001)) - 1
@@ -33,31 +33,65 @@ PACKED = {
 
 _SIZES = [10**11, 10**14, 10**17]
 _NANOSECONDS_IN = [10**9, 10**6, 10**3, 1]  # the unit of a number below each size, and above the last
+_NANOSECONDS_BY_UNIT = dict(zip(("s", "ms", "us", "ns"), _NANOSECONDS_IN, strict=True))
 _EDGES = sorted([0, *_SIZES, *(edge for span in PACKED.values() for edge in (span.start, span.stop))])
 _NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 _is_number = re.compile(NUMBER).fullmatch
-_is_iso = re.compile(r"\d{4}-\d\d-\d\d(?:[Tt ]|$)|\d{8}T").match
+_iso = re.compile(
+    r"""(?P<date>\d{4}-\d\d-\d\d|\d{8}(?=T))
+    (?:[T ](?P<minute>\d\d(?::?\d\d)?)(?:(?<![T ]\d\d):?(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?
+    [ ]?(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?[0-5]\d){0,2})?(?:\[(?P<zone>[\w/+:-]{1,64})\])?)?""",
+    re.VERBOSE | re.ASCII | re.IGNORECASE,
+).fullmatch
+"""Stricter than fromisoformat, which takes any character for the T, 10:15.5 for half a second, and +01:99."""
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-_is_plain = re.compile(rb"0000-00-00[T ]00:00(?::00(?:\.0{1,9})?)?(Z?)\n").fullmatch
+_is_plain = re.compile(rb"0000-00-00[T ]00:00(?::00(?:\.0{1,9})?)?(Z| UTC|)\n").fullmatch
 """The shapes of the times that numpy reads as Python does."""
+_is_usual = re.compile(rb"0000-00-00[T ]00:00(?::00(?:\.0+)?)?([Zz]|[+-]00(?::?00)?)?").fullmatch
+"""The shapes of the times that fromisoformat reads rightly, if an offset has under 60 minutes."""
+_LEAST_CLOCK_CHANGE = 30 * MINUTE
+
+
+class Timestamp(int):
+    """Microseconds since the epoch, from a field whose type says that it is a time."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        if EARLIEST <= self <= LATEST:
+            return moment(self).isoformat(timespec="microseconds").replace("+00:00", "Z")
+        return f"{int(self)} microseconds from 1970"
 
 
 class Times:
-    """Reads times under --timezone and --time-format. Raises InputError for a format that reads nothing."""
+    """Reads times under --timezone, --time-format and --time-unit. Raises InputError for a useless format."""
 
-    def __init__(self, fields: Fields) -> None:
-        self._zone = ZoneInfo(fields.timezone)
-        self.packed = {} if fields.time_format == EPOCH_FORMAT else PACKED
+    def __init__(self, fields: Fields, fold: int = 0) -> None:
+        """With `fold` 1, a wall-clock time that a clock change repeats is the later of the two."""
+        self._zone, self._fold = ZoneInfo(fields.timezone), fold
+        self._later = None if fold or fields.timezone == "UTC" else Times(fields, fold=1)
+        self.unit = _NANOSECONDS_BY_UNIT.get(fields.time_unit or "")
+        """The nanoseconds in --time-unit."""
+        self.packed = {} if fields.time_format == EPOCH_FORMAT or self.unit else PACKED
         self.format = None if fields.time_format == EPOCH_FORMAT else fields.time_format
         if self.format:
             try:
                 valid = (spelled := EPOCH.strftime(self.format)) != self.format
-                datetime.strptime(spelled, self.format)
+                year = datetime.strptime(spelled, self.format).year
             except (ValueError, re.error):
                 valid = False
             if not valid:
                 raise InputError(
                     f"--time-format {self.format!r} is not valid: write one such as '%d/%m/%Y %H:%M'"
+                )
+            if year != EPOCH.year and re.search("%[bBdjm]", self.format):
+                raise InputError(
+                    f"--time-format {self.format!r} has no year; add one with --define, and %Y to the format"
+                )
+            if year != EPOCH.year:
+                raise InputError(
+                    f"--time-format {self.format!r} reads a time of day, which has no date; join date and time "
+                    """with --define "time=\\"Date\\" || ' ' || \\"Time\\"\""""
                 )
 
     def read(self, values: Sequence[Any]) -> tuple[NDArray[np.int64], list[Rejection]]:
@@ -71,6 +105,21 @@ class Times:
             except BadEvent as bad:
                 rejections.append(bad.at(row))
         return times, rejections
+
+    def settle_repeats(
+        self, values: Sequence[Any], times: NDArray[np.int64], stamps: NDArray[np.int64]
+    ) -> None:
+        """Where a clock change repeats a time, put in `times` the reading that is nearer to the record's stamp.
+
+        A stamp that is over a day later is that of a backfill. It says nothing, and the time stays as in a file.
+        """
+        if self._later is None:
+            return
+        delay = stamps - times
+        rows = np.flatnonzero((delay > _LEAST_CLOCK_CHANGE // 2) & (delay < DAY))
+        later, _ = self._later.read([values[row] for row in rows.tolist()])
+        nearer = (later > times[rows]) & (np.abs(stamps[rows] - later) < delay[rows])
+        times[rows[nearer]] = later[nearer]
 
     def read_one(self, value: object) -> int:
         """The time of text, a number, a date or a datetime. Raises BadEvent."""
@@ -101,15 +150,18 @@ class Times:
         return wall - offset
 
     def _offsets(self, wall: NDArray[np.int64]) -> NDArray[np.int64]:
-        return _microseconds(list(map(self._zone.utcoffset, wall.astype("datetime64[us]").tolist())))
+        times = [time.replace(fold=self._fold) for time in wall.astype("datetime64[us]").tolist()]
+        return _microseconds(list(map(self._zone.utcoffset, times)))
 
     def _place(self, time: date) -> int:
         """A wall-clock time that a clock change repeats or skips takes the offset from before the change."""
         if not isinstance(time, datetime):
             time = datetime(time.year, time.month, time.day)
-        return micros(time if time.tzinfo else time.replace(tzinfo=self._zone))
+        return micros(time if time.tzinfo else time.replace(tzinfo=self._zone, fold=self._fold))
 
     def _parse(self, value: str | float) -> int:
+        if isinstance(value, Timestamp):
+            return int(value)
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         if isinstance(value, str):
@@ -118,26 +170,41 @@ class Times:
             with suppress(ValueError):
                 return self._place(datetime.strptime(str(value), self.format))
         if isinstance(value, str):
-            # fromisoformat takes any character for the T, and so finds a date in many an epoch number.
-            if _is_iso(value):
-                return self._place(datetime.fromisoformat(value.upper()))
+            if spelled := _iso(value):
+                return self._read_iso(spelled)
             if not _is_number(value):
                 raise ValueError
             return self._parse(float(value) if "." in value else int(value))
-        if self.format and re.fullmatch(r"(%\w)+", self.format):
+        if self.format and not self.unit and re.fullmatch(r"(%\w)+", self.format):
             raise ValueError
         for spelling, span in self.packed.items():
             if isinstance(value, int) and value in span:
                 return self._place(datetime.strptime(str(value), spelling))
-        unit, whole = _NANOSECONDS_IN[bisect(_SIZES, abs(value))], math.floor(value)
+        unit, whole = self.unit or _NANOSECONDS_IN[bisect(_SIZES, abs(value))], math.floor(value)
         return whole * unit // 1000 + round((value - whole) * (unit // 1000))
+
+    def _read_iso(self, spelled: re.Match[str]) -> int:
+        day, minute, second, fraction, offset, zone = spelled.groups("")
+        is_leap = second == "60"
+        clock = minute.replace(":", "") + ("59.999999" if is_leap else second + fraction)
+        offset = "Z" if offset.isalpha() else offset
+        time = datetime.fromisoformat(f"{day}T{clock or '00'}{offset}")
+        if zone and not offset:
+            try:
+                time = time.replace(tzinfo=ZoneInfo(zone), fold=self._fold)
+            except (KeyError, OSError):
+                raise ValueError from None
+        placed = self._place(time)
+        if is_leap and (placed + 1) % DAY:
+            raise ValueError  # Only the last minute of a day in UTC can have a leap second.
+        return placed
 
     def _read_alike(self, values: Sequence[Any]) -> NDArray[np.int64] | None:
         """The times of values that are all valid and of one kind, with no Python step per value."""
-        if self.format or not values:
+        if not values or (self.format and type(values[0]) is not Timestamp):
             return None
         try:
-            times = self._iso_times(values) if type(values[0]) is str else _epoch_times(values)
+            times = self._iso_times(values) if type(values[0]) is str else _epoch_times(values, self.unit)
         except (ValueError, TypeError, LookupError, OverflowError):
             return None
         return times if times is not None and _in_range(times) else None
@@ -147,9 +214,9 @@ class Times:
         shapes, width = lines.translate(_DIGITS_AS_ZERO), len(texts[0]) + 1
         if shapes == shapes[:width] * len(texts) and (shape := _is_plain(shapes[:width])):
             # From a list, since numpy crashes on an impossible date when it casts a large array of text.
-            zoned, bare = bool(shape[1]), list(map(str.removesuffix, texts, repeat("Z")))
+            zoned, bare = bool(shape[1]), list(map(str.removesuffix, texts, repeat(shape[1].decode())))
             time = np.array(bare, "M8[us]").view(np.int64)
-        elif set(map(itemgetter(7), texts)) == {"-"} and set(map(itemgetter(10), texts)) <= {"T", " "}:
+        elif _are_usual(texts, shapes):
             times = list(map(datetime.fromisoformat, map(str.upper, texts) if b"z" in lines else texts))
             zoned = bool(times[0].tzinfo)
             time = _microseconds(list(map(sub, times, repeat(EPOCH if zoned else _NAIVE_EPOCH))))
@@ -158,23 +225,33 @@ class Times:
         return time if zoned else self.localize(time) if _in_range(time) else None
 
 
+def _are_usual(texts: Sequence[str], shapes: bytes) -> bool:
+    each = shapes.split(b"\n")[:-1]
+    found = list(map(_is_usual, set(each)))
+    if len(each) != len(texts) or not all(found):
+        return False
+    has_offsets = any(shape and len(shape[1] or b"") > 1 for shape in found)
+    return not has_offsets or max(map(itemgetter(-2), texts)) < "6"
+
+
 def _in_range(times: NDArray[np.int64]) -> bool:
     return bool(times.min() >= EARLIEST and times.max() <= LATEST)
 
 
-def _epoch_times(values: Sequence[Any]) -> NDArray[np.int64] | None:
+def _epoch_times(values: Sequence[Any], nanoseconds: int | None) -> NDArray[np.int64] | None:
     """None unless all the values are plainly epoch numbers of one unit."""
     kinds = set(map(type, values))
+    if kinds == {Timestamp}:
+        return np.fromiter(values, np.int64, len(values))
     if not kinds <= {int, float}:
         return None
     numbers = np.array(values, np.float64 if float in kinds else np.int64)
     low, high = numbers.min().item(), numbers.max().item()
-    if not low >= 0 or bisect(_EDGES, low) != bisect(_EDGES, high):
+    may_be_dates = any(span.start <= low < span.stop for span in PACKED.values())
+    if not low >= 0 or (not nanoseconds and (may_be_dates or bisect(_EDGES, low) != bisect(_EDGES, high))):
         return None
-    if any(span.start <= low < span.stop for span in PACKED.values()):
-        return None
-    unit = _NANOSECONDS_IN[bisect(_SIZES, low)] // 1000
-    if float in kinds and unit < MILLISECOND:
+    unit = (nanoseconds or _NANOSECONDS_IN[bisect(_SIZES, low)]) // 1000
+    if high * unit > LATEST or (float in kinds and unit < MILLISECOND):
         return None
     whole = numbers.astype(np.int64)
     if float not in kinds:

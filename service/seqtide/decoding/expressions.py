@@ -1,0 +1,236 @@
+"""--define and --where, evaluated by polars on whole batches. A record fails alone."""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from seqtide.decoding import sql
+from seqtide.decoding.paths import fold
+from seqtide.decoding.rejections import BadEvent, Reason, quote
+from seqtide.decoding.tables import Spread
+from seqtide.errors import InputError
+from seqtide.settings import Fields
+
+Mask = NDArray[np.bool_]
+Failures = dict[int, BadEvent]
+_POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_MAX_NODES = 20_000
+"""Definitions that each use the one before twice would double at every step."""
+
+
+class Expression:
+    """One expression over text fields. Raises ValueError for one that polars cannot run record by record."""
+
+    def __init__(self, setting: str, tree: sql.Tree, *, is_condition: bool = False) -> None:
+        self._setting, tree = setting, tree.copy()
+        self.paths = sql.number_fields(tree)
+        sql.add_casts(tree, is_condition=is_condition)
+        miscasts = sql.soften_casts(tree)
+        try:
+            value = pl.sql_expr(sql.spell(tree))
+            nulls = self._table([Spread(pl.Series([None], dtype=pl.String))] * len(self.paths), 1)
+            keeps_length = value.meta.is_length_preserving(schema=nulls.schema) or not self.paths
+            if value.meta.has_multiple_outputs():
+                raise ValueError("it does not give one value")
+            if not (keeps_length and value.meta.is_row_separable(schema=nulls.schema)):
+                raise ValueError("its result for one record would depend on other records")
+            self._outputs = [value.alias("value")]
+            if miscasts:
+                self._outputs += [
+                    pl.any_horizontal(map(pl.sql_expr, map(sql.spell, miscasts))).alias("miscast")
+                ]
+            self._blank = self._run(nulls).clear()
+        except _POLARS_ERRORS as error:
+            raise ValueError(_first_line(error)) from None
+        if is_condition and self._blank["value"].dtype not in (pl.Boolean, pl.Null):
+            raise ValueError("it is not true or false")
+
+    def evaluate(
+        self, fields: Mapping[str, Spread], wanted: Mask, first_failure: bool
+    ) -> tuple[Spread, Failures]:
+        """The result for each record, or for each element of its lists. Only `wanted` records can fail."""
+        inputs = [fields[path] for path in self.paths]
+        lists = [field.sizes for field in inputs if field.sizes is not None]
+        failures: Failures = {}
+        sizes, owners = None, np.arange(len(wanted))
+        if lists:
+            sizes = np.maximum(reduce(np.maximum, lists), 1)
+            uneven = reduce(np.logical_or, [(own > 1) & (own != sizes) for own in lists])
+            for row in np.flatnonzero(uneven & wanted).tolist():
+                failures[row] = self._failure("it joins lists of different lengths")
+            inputs, owners = [_stretch(field, sizes) for field in inputs], np.repeat(owners, sizes)
+        table = self._table(inputs, len(owners))
+        values, problems = self._run_apart(table, wanted[owners], first_failure)
+        for element, problem in problems:
+            failures.setdefault(int(owners[element]), self._failure(problem))
+        result = _flatten(values, sizes)
+        return (_keep_empty(result, lists) if lists else result), failures
+
+    def _table(self, inputs: list[Spread], height: int) -> pl.DataFrame:
+        columns = {f"f{number}": field.values for number, field in enumerate(inputs)}
+        return pl.DataFrame(columns or {"none": pl.repeat(None, height, eager=True)})
+
+    def _run(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.with_columns(self._outputs)
+
+    def _run_apart(
+        self, table: pl.DataFrame, wanted: Mask, first_failure: bool
+    ) -> tuple[pl.Series, list[tuple[int, str]]]:
+        """The value of each row, and what went wrong in some."""
+        problems: list[tuple[int, str]] = []
+        try:
+            result = self._run(table)
+        except _POLARS_ERRORS:
+            pieces, position, done = [self._blank], np.full(len(table), -1), 0
+            for rows, outcome in self._halve(table, np.flatnonzero(wanted)):
+                if isinstance(outcome, str):
+                    problems.append((int(rows[0]), outcome))
+                    if first_failure:
+                        break
+                else:
+                    pieces.append(outcome)
+                    position[rows], done = np.arange(done, done + len(rows)), done + len(rows)
+            result = pl.concat(pieces).select(pl.all().gather(_nullable(position)))
+        if "miscast" in result.columns:
+            rows = np.flatnonzero(result["miscast"].fill_null(False).to_numpy() & wanted)
+            rows = rows[:1] if first_failure else rows
+            problems += zip(rows.tolist(), map(self._miscast, table[rows].iter_rows()), strict=True)
+        return result["value"], problems
+
+    def _halve(
+        self, table: pl.DataFrame, rows: NDArray[np.intp]
+    ) -> Iterator[tuple[NDArray[np.intp], pl.DataFrame | str]]:
+        """Runs of `rows` with their results, and single ones with what is wrong."""
+        try:
+            yield rows, self._run(table[rows])
+        except _POLARS_ERRORS as error:
+            if len(rows) == 1:
+                yield rows, _first_line(error)
+            elif len(rows):
+                for half in np.array_split(rows, 2):
+                    yield from self._halve(table, half)
+
+    def _miscast(self, values: tuple[object, ...]) -> str:
+        shown = [f"{path} is {quote(value)}" for path, value in zip(self.paths[:4], values, strict=False)]
+        return f"a value is not the number, truth value or time that it needs ({', '.join(shown)})"
+
+    def _failure(self, problem: str) -> BadEvent:
+        return BadEvent(Reason.BAD_EXPRESSION, f"{self._setting} failed: {problem}")
+
+
+def _first_line(error: BaseException) -> str:
+    line = str(error).partition("\n")[0][:200]
+    return line if line.isprintable() else repr(line)
+
+
+def _nullable(positions: NDArray[np.intp]) -> pl.Series:
+    """`positions`, with null for -1."""
+    return pl.Series(positions).set(pl.Series(positions < 0), None)
+
+
+def _stretch(field: Spread, sizes: NDArray[np.intp]) -> Spread:
+    """`field` with `sizes` values for each record: a single value is repeated, and an empty list is null."""
+    own = np.ones_like(sizes) if field.sizes is None else field.sizes
+    if np.array_equal(own, sizes):
+        return field
+    within = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    positions = np.repeat(np.cumsum(own) - own, sizes) + within * np.repeat(own == sizes, sizes)
+    if own.all():
+        return Spread(field.values.gather(positions), sizes)
+    return Spread(field.values.gather(_nullable(np.where(np.repeat(own, sizes), positions, -1))), sizes)
+
+
+def _flatten(values: pl.Series, sizes: NDArray[np.intp] | None) -> Spread:
+    """Results, which are lists themselves after a function such as string_to_array."""
+    inner = Spread.of_series(values)
+    if inner.values.dtype.is_decimal():
+        inner = inner.as_text()
+    if inner.sizes is None or sizes is None:
+        return Spread(inner.values, inner.sizes if sizes is None else sizes)
+    return Spread(inner.values, np.add.reduceat(inner.sizes, np.cumsum(sizes) - sizes))
+
+
+def _keep_empty(result: Spread, lists: list[NDArray[np.intp]]) -> Spread:
+    """Give an empty list where one went in and null came out."""
+    had_empty = reduce(np.minimum, lists) == 0
+    if not had_empty.any():
+        return result
+    owners = result.owners()
+    kept = ~(had_empty[owners] & result.values.is_null().to_numpy())
+    return Spread(result.values.filter(kept), np.bincount(owners[kept], minlength=len(had_empty)))
+
+
+class Computed(NamedTuple):
+    columns: dict[str, Spread]
+    """By role. Only the items may be lists."""
+    filtered: Mask
+    failures: Failures
+
+
+class Expressions:
+    """--where, and the definitions that give an event's parts. Raises InputError, naming a bad one."""
+
+    def __init__(self, fields: Fields, roles: Mapping[str, str]) -> None:
+        """`roles` has the defined name that each of them goes by."""
+        trees: dict[str, sql.Tree] = {}
+        defined: dict[str, Expression] = {}
+        for name, _, text in (definition.partition("=") for definition in fields.define):
+            if fold(name) in defined:
+                raise InputError(f"--define {name} is given twice; keep one")
+            trees[fold(name)], defined[fold(name)] = _compile(f"--define {name}", text, trees)
+        self._where = _compile("--where", fields.where, trees)[1] if fields.where else None
+        self._roles = {role: defined[fold(name)] for role, name in roles.items()}
+        used = filter(None, [self._where, *self._roles.values()])
+        self.paths = list(dict.fromkeys(path for expression in used for path in expression.paths))
+
+    def sources(self, role: str) -> list[str]:
+        return self._roles[role].paths
+
+    def evaluate(self, fields: Mapping[str, Spread], height: int, first_failure: bool = False) -> Computed:
+        texts = {path: fields[path].as_text() for path in self.paths}
+        everyone = np.ones(height, bool)
+        kept, failures = everyone, Failures()
+        if self._where:
+            truths, failures = self._where.evaluate(texts, everyone, first_failure)
+            kept = np.zeros(height, bool)
+            kept[truths.owners()[truths.values.cast(pl.Boolean).fill_null(False).to_numpy()]] = True
+        filtered = ~kept
+        filtered[list(failures)] = False
+        columns = {}
+        for role, expression in self._roles.items():
+            wanted = everyone if role == "time" and not first_failure else kept  # Filtered times count too.
+            columns[role], failed = expression.evaluate(texts, wanted, first_failure)
+            if role != "items":
+                columns[role], several = _single(columns[role], role)
+                failed = several | failed
+            failures = {row: bad for row, bad in failed.items() if kept[row]} | failures
+        return Computed(columns, filtered, failures)
+
+
+def _compile(setting: str, text: str, defined: Mapping[str, sql.Tree]) -> tuple[sql.Tree, Expression]:
+    try:
+        tree = sql.parse(text, defined)
+        if sum(1 for _ in tree.walk()) > _MAX_NODES:
+            raise RecursionError
+        return tree, Expression(setting, tree, is_condition=setting == "--where")
+    except ValueError as error:
+        raise InputError(f"{setting} {quote(text)} is not valid: {error}") from None
+    except RecursionError:
+        raise InputError(f"{setting} {quote(text)} is too long or too deeply nested") from None
+
+
+def _single(result: Spread, role: str) -> tuple[Spread, Failures]:
+    """The one value among each record's results, as when CASE picks an element of a list."""
+    if result.sizes is None:
+        return result, {}
+    pairs = pl.DataFrame({"owner": result.owners(), "value": result.values}).drop_nulls().unique()
+    owners, position = pairs["owner"].to_numpy(), np.full(len(result.sizes), -1)
+    position[owners] = np.arange(len(owners))
+    several = np.flatnonzero(np.bincount(owners) > 1)
+    position[several] = -1
+    bad = BadEvent(Reason.WRONG_TYPE, f"the {role} is defined over a list, and has several values")
+    return Spread(pairs["value"].gather(_nullable(position))), dict.fromkeys(several.tolist(), bad)

@@ -1,0 +1,253 @@
+"""From the SQL that an operator writes to SQL that polars can run on columns of text.
+
+A field has no fixed type: it is text in CSV, and in JSON may change from one message to the next. So that a record
+means the same in any format and beside any neighbours, every field is given to polars as text, and is cast
+wherever the expression uses it as a number or as a condition. `price > 10` becomes `CAST(f0 AS DOUBLE) > 10`.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
+
+from sqlglot import exp
+from sqlglot.dialects.postgres import Postgres
+from sqlglot.errors import ParseError, SqlglotError
+
+from seqtide.decoding.names import EXACT_FLOAT
+from seqtide.decoding.paths import fold
+
+Tree = exp.Expr
+
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Pow, exp.Neg, exp.Ceil, exp.Floor)
+_ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
+_EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.Is)
+_CONDITIONS = (exp.Predicate, exp.Connector, exp.Not, exp.Boolean, exp.RegexpLike, exp.RegexpILike)
+_ALLOWED = (
+    *(exp.Binary, exp.Unary, exp.In, exp.Between, exp.Func, exp.Column, exp.Identifier, exp.Var),
+    *(exp.Literal, exp.Null, exp.Boolean, exp.Interval, exp.DataType, exp.DataTypeParam),
+)
+_OF_NUMBERS = {"abs", "ceiling", "div", "exp", "ln", "log", "log10", "log2", "mod", "pow", "power", "round"}
+_OF_NUMBERS |= {"sign", "sqrt", "trunc"}
+_GIVE_NUMBERS = _OF_NUMBERS | {"char_length", "date_part", "length", "octet_length", "strpos"}
+_CHOICES = {"coalesce", "greatest", "ifnull", "least", "nullif"}
+_is_changing = re.compile(r"(now|rand|random|today|current_\w+|localtime\w*|\w*uuid\w*)\(?", re.I).fullmatch
+_DATE_TIME = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?).*$"
+
+
+class _Parser(Postgres.parser_class):  # type: ignore[misc,name-defined]
+    FUNCTIONS: ClassVar[dict[str, object]] = {}  # so that each function reaches polars as it was written
+
+
+class _Generator(Postgres.generator_class):  # type: ignore[misc,name-defined]
+    TRANSFORMS: ClassVar[dict[type, object]] = {
+        kind: spelling
+        for kind, spelling in Postgres.generator_class.TRANSFORMS.items()
+        if kind is not exp.TryCast
+    }
+
+    def trycast_sql(self, cast: exp.TryCast) -> str:
+        return f"TRY_CAST({self.sql(cast, 'this')} AS {self.sql(cast, 'to')})"
+
+
+def spell(tree: Tree) -> str:
+    return str(_Generator(dialect=Postgres(), comments=False).generate(tree))
+
+
+def parse(sql: str, defined: Mapping[str, Tree]) -> Tree:
+    """The tree of one expression, with the `defined` fields (by folded name) written out. Raises ValueError."""
+    dialect = Postgres()
+    try:
+        trees = _Parser(dialect=dialect).parse_into(exp.Condition, dialect.tokenize(sql), sql)
+    except ParseError as error:
+        near = error.errors[0].get("highlight") if error.errors else None
+        raise ValueError("it is not one SQL expression" + (f"; look at {near!r}" if near else "")) from None
+    except (SqlglotError, RecursionError):
+        raise ValueError("it is not one SQL expression; check its quotes and brackets") from None
+    if len(trees) != 1 or trees[0] is None:
+        raise ValueError("it is not one SQL expression")
+    root = exp.Paren(this=trees[0])
+    for node in root.walk():
+        _admit(node)
+    for node in [node for node in root.walk(prune=_path) if _path(node)]:
+        path = _path(node)
+        node.replace(defined[fold(path)].copy() if fold(path) in defined else exp.column(path, quoted=True))
+    return root
+
+
+def _admit(node: Tree) -> None:
+    """Raise ValueError unless `node` depends on the record alone. A subquery is how polars would read a file."""
+    if isinstance(node, exp.Query | exp.SubqueryPredicate):
+        raise ValueError("an expression sees one record, and can hold no SELECT")
+    is_plain_call = not isinstance(node, exp.Anonymous) or node.name.isidentifier()
+    if not (isinstance(node, _ALLOWED) and is_plain_call):
+        raise ValueError(f"{spell(node)} is not supported")
+    if isinstance(node, exp.Func) and _is_changing(_function(node) or node.sql_name()):
+        raise ValueError(f"{spell(node)} would differ each time that a record is read")
+
+
+def _path(node: Tree) -> str:
+    """The dotted path that `node` spells, if it is one."""
+    if isinstance(node, exp.Column):
+        return ".".join(part.name for part in node.parts)
+    if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier) and _path(node.this):
+        return f"{_path(node.this)}.{node.expression.name}"
+    return ""
+
+
+def _function(node: Tree) -> str:
+    return node.name.lower() if isinstance(node, exp.Anonymous) else ""
+
+
+def number_fields(tree: Tree) -> list[str]:
+    """Rename the fields of `tree` to f0, f1 and so on, and return their paths."""
+    paths: dict[str, int] = {}
+    for column in list(tree.find_all(exp.Column, bfs=False)):
+        column.replace(exp.column(f"f{paths.setdefault(column.name, len(paths))}"))
+    return list(paths)
+
+
+def add_casts(root: Tree, *, is_condition: bool) -> None:
+    """Cast each piece of text in `root` to what its place asks for."""
+    for case in list(root.find_all(exp.Case)):
+        _spell_out(case)
+    for node in reversed(list(root.walk())):
+        if isinstance(node, _ARITHMETIC) or _function(node) in _OF_NUMBERS:
+            for operand in list(node.iter_expressions()):
+                _to_number(operand)
+        elif isinstance(node, _ORDERINGS + _EQUALITIES):
+            _align(node)
+        elif isinstance(node, exp.Connector | exp.Not):
+            for operand in list(node.iter_expressions()):
+                _to_condition(operand)
+        elif isinstance(node, exp.If):
+            _to_condition(node.this)
+        elif isinstance(node, exp.Cast) and _kind(node.this) == "text":
+            _ease_cast(node)
+    if is_condition:
+        _to_condition(root.this)
+
+
+def _spell_out(case: exp.Case) -> None:
+    """Turn `CASE a WHEN 1` into `CASE WHEN a = 1`."""
+    if subject := case.this:
+        for branch in case.args["ifs"]:
+            branch.set("this", exp.EQ(this=exp.paren(subject), expression=branch.this))
+        case.set("this", None)
+
+
+def _kind(node: Tree) -> str:
+    """What `node` gives: text, number, condition, time or null."""
+    node = node.unnest()  # type: ignore[no-untyped-call]
+    if isinstance(node, exp.Null):
+        return "null"
+    if isinstance(node, _CONDITIONS) or _function(node) in ("starts_with", "ends_with", "regexp_like"):
+        return "condition"
+    if isinstance(node, exp.Cast):
+        if node.to.is_type(*exp.DataType.TEXT_TYPES):
+            return "text"
+        if node.to.is_type("boolean"):
+            return "condition"
+        return "time" if node.to.is_type(*exp.DataType.TEMPORAL_TYPES) else "number"
+    if isinstance(node, exp.Interval) or _function(node) in ("date", "strptime", "timestamp", "date_trunc"):
+        return "time"
+    if isinstance(node, _ARITHMETIC):
+        return "time" if "time" in map(_kind, node.iter_expressions()) else "number"
+    if node.is_number or isinstance(node, exp.Extract | exp.StrPosition) or _function(node) in _GIVE_NUMBERS:
+        return "number"
+    kinds = set(map(_kind, _outcomes(node))) - {"null"}
+    return kinds.pop() if len(kinds) == 1 else "text"
+
+
+def _outcomes(node: Tree) -> list[Tree]:
+    """The expressions of which `node` gives one."""
+    if isinstance(node, exp.Case):
+        parts = [*node.args["ifs"], node.args.get("default")]
+    elif isinstance(node, exp.If):
+        parts = [node.args.get("true"), node.args.get("false")]
+    else:
+        parts = node.expressions if _function(node) in _CHOICES else []
+    return [part for part in parts if part]
+
+
+def _align(comparison: Tree) -> None:
+    operands = list(comparison.iter_expressions())
+    kinds = set(map(_kind, operands))
+    numbers = [abs(operand.to_py()) for operand in operands if operand.is_number]
+    orders_fields = isinstance(comparison, _ORDERINGS) and all(map(_is_field, operands))
+    meets_empty_text = any(operand.is_string and not operand.name for operand in operands)
+    for operand in operands:
+        if "number" in kinds or orders_fields:
+            _to_number(operand, "hugeint" if max(numbers, default=0) > EXACT_FLOAT else "double")
+        elif "condition" in kinds:
+            _to_condition(operand)
+        elif meets_empty_text and _is_field(operand):  # Empty text is null, which would equal nothing.
+            _wrap(operand, "coalesce(x, '')")
+
+
+def _is_field(node: Tree) -> bool:
+    return isinstance(node.unnest(), exp.Column)  # type: ignore[no-untyped-call]
+
+
+def _to_number(node: Tree, kind: str = "double") -> None:
+    if _kind(node) == "text":
+        _wrap(node, f"CAST(x AS {kind})")
+
+
+def _to_condition(node: Tree) -> None:
+    if _kind(node) == "text":
+        _ease_cast(_wrap(node, "CAST(x AS boolean)"))
+    elif _kind(node) == "number":
+        _wrap(node, "((x) <> 0)")
+
+
+def _ease_cast(cast: Tree) -> None:
+    """Help a cast from text that polars does not have."""
+    to = cast.args["to"]
+    if to.is_type("boolean"):
+        digit = "regexp_replace(regexp_replace(x, '(?i)^t(rue)?$', '1'), '(?i)^f(alse)?$', '0')"
+        _wrap(cast.this, f"{'TRY_' * isinstance(cast, exp.TryCast)}CAST({digit} AS int)")
+    elif to.is_type("date"):
+        _wrap(cast.this, "strptime(left(x, 10), '%Y-%m-%d')")
+    elif to.is_type("timestamp"):
+        _wrap(cast.this, f"strptime(regexp_replace(x, '{_DATE_TIME}', '\\1 \\2'), '%Y-%m-%d %H:%M:%S%.f')")
+
+
+def _wrap(node: Tree, template: str) -> Tree:
+    """Put `template` in the place of `node`, with `node` for its x."""
+    outer = parse(template, {}).this
+    node.replace(outer)
+    outer.find(exp.Column).replace(node)
+    return outer  # type: ignore[no-any-return]
+
+
+def soften_casts(root: Tree) -> list[Tree]:
+    """Make each cast give null for what it cannot convert, so that one record does not fail a batch.
+
+    Returns for each an expression that is true for the records on which it would have failed.
+    """
+    softened = []
+    for cast in reversed([node for node in root.walk() if type(node) is exp.Cast]):
+        softened.append(cast.replace(exp.TryCast(**cast.args)))
+    return [
+        exp.and_(exp.paren(cast.this).is_(exp.null()).not_(), cast.is_(exp.null()), *_guards(cast))
+        for cast in softened
+    ]
+
+
+def _guards(node: Tree) -> Iterator[Tree]:
+    """The conditions under which SQL, read from left to right, gets as far as `node`."""
+    while parent := node.parent:
+        if isinstance(parent, exp.If) and node.arg_key != "this":
+            yield _is(parent.this, True) if node.arg_key == "true" else _is(parent.this, True).not_()
+        elif isinstance(parent, exp.Case):
+            earlier = parent.args["ifs"][: node.index]
+            yield from (_is(branch.this, True).not_() for branch in earlier)
+        elif isinstance(parent, exp.And | exp.Or) and node.arg_key == "expression":
+            yield _is(parent.this, isinstance(parent, exp.Or)).not_()
+        node = parent
+
+
+def _is(condition: Tree, truth: bool) -> Tree:
+    """Like `condition IS truth`: never null."""
+    equal = exp.EQ(this=exp.paren(condition), expression=exp.Boolean(this=truth))
+    return exp.Anonymous(this="coalesce", expressions=[equal, exp.false()])
