@@ -44,7 +44,7 @@ class Pattern:
     confidence: float | None = None
     """Of the customers who took the steps before the last, the share who went on to take it."""
     lift: float | None = None
-    """Its confidence over the share of all customers who took the last step. Absent under a gap, span or `consecutive`."""
+    """Its confidence over the share of all customers who took the last step. Absent under a limit on matches."""
     new: bool | None = None
     """Whether the segment's previous tick did not list it. Absent in an answer for a whole file."""
     previous_rank: int | None = None
@@ -89,6 +89,8 @@ class Offsets(Published):
 
     topic: str | None = None
     """Present when the worker reads several topics."""
+    topic_id: str | None = None
+    """Kafka's id of the topic, which tells it from an earlier one of that name."""
     partition: int
     first: int
     """No event of the horizon lies before this offset."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seqtide.events import Events
 from seqtide.mining.miner import Miner
 from seqtide.patterns import Pattern, Tick
-from seqtide.settings import Query, Windows
+from seqtide.settings import Engine, Query, Windows
 from seqtide.ticker import notes
 from seqtide.ticker.measures import compare, measured
 from seqtide.units import moment
@@ -33,7 +33,8 @@ class Segment:
 
     def __init__(self, name: str | None, settings: Query) -> None:
         self.name = name
-        self.horizon = Horizon()
+        self.threads = settings.threads if isinstance(settings, Engine) else None
+        self.horizon = Horizon(self.threads)
         self.late = 0
         self.expired = 0
         self._settings = settings
@@ -44,7 +45,7 @@ class Segment:
 
     @cached_property
     def _miners(self) -> dict[str | None, Miner]:
-        return {name: Miner(query) for name, query in self._settings.by_name().items()}
+        return {name: Miner(query, self.threads) for name, query in self._settings.by_name().items()}
 
     @property
     def miner(self) -> Miner:
@@ -75,7 +76,7 @@ class Segment:
         horizon, miner = self.horizon, self._miners[name]
         answer = miner.mine(horizon)
         patterns = measured(answer, horizon.customer_count, miner.query.limited)
-        said = [notes.much_expired(self.expired, horizon)]
+        said = [notes.much_expired(self.expired, horizon), *notes.absent_items(horizon, miner.query)]
         if answer.exact_above is not None:
             said.append(notes.why_cut(answer.exact_above))
         elif not patterns:
@@ -114,6 +115,7 @@ def whole(events: Events, settings: Query) -> Iterator[Segment]:
     for name, part in events.segments_by_name():
         segment = Segment(name, settings)
         segment.horizon = Horizon.of(part)
+        segment.horizon.threads = segment.threads
         yield segment
 
 
