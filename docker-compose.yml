@@ -37,7 +37,7 @@ x-worker: &worker
 
 services:
   kafka:
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.4.0
     # The image drops its own defaults once any setting is given.
     environment:
       KAFKA_NODE_ID: "1"

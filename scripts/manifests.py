@@ -1,5 +1,6 @@
 """The Kubernetes resources that restate something: the topics that a worker wants, and the alert rules."""
 
+from seqtide.kafka.creation import DURABLE, REPLICAS
 from seqtide.kafka.topics import worker_topics
 from seqtide.settings import Worker
 
@@ -13,8 +14,8 @@ def kafka_topics():
             "metadata": {"name": topic.name, "labels": {"strimzi.io/cluster": "kafka"}},
             "spec": {
                 "partitions": topic.partitions,
-                "replicas": 3,
-                "config": topic.required | topic.preferred | {"min.insync.replicas": "2"},
+                "replicas": REPLICAS,
+                "config": topic.required | topic.preferred | dict(topic.optional) | DURABLE,
             },
         }
         for topic in worker_topics(defaults, defaults.horizon, 1)

@@ -13,6 +13,12 @@ labels:
   - pairs: {app.kubernetes.io/name: seqtide}
     includeSelectors: true
 
+# kube-prometheus-stack takes only the monitors and rules that bear the name of its Helm release.
+patches:
+  - target: {group: monitoring.coreos.com}
+    patch: |
+      - {op: add, path: /metadata/labels, value: {release: kube-prometheus-stack}}
+
 images:
   - name: seqtide
     newTag: 0.1.0

@@ -1,6 +1,6 @@
 # promtool test rules deploy/prometheus/alerts.test.yml
 # Time starts at 0, with a sample a minute. Each case lists every alert that fires, so the others must not.
-rule_files: [alerts.yml]
+rule_files: [alerts.yml, funnel.example.yml]
 evaluation_interval: 1m
 
 tests:
@@ -19,6 +19,8 @@ tests:
       - {series: 'seqtide_last_reconciliation{job="seqtide", outcome="mismatch"}', values: 0x180}
       - {series: 'seqtide_last_reconciliation{job="seqtide", outcome="unchecked"}', values: 0x180}
       - {series: 'seqtide_dead_letters_total{job="seqtide", reason="not_json"}', values: 0+5x180}
+      - {series: 'seqtide_dead_letters_total{job="seqtide", reason="expired"}', values: 0+3x180}
+      - {series: 'seqtide_events_total{job="seqtide", outcome="on_time"}', values: 0+992x180}
       - {series: 'seqtide_input_lag_records{job="seqtide", partition="0"}', values: 900000-5000x180}
       - {series: 'seqtide_journal_lag_records{job="seqtide", miner="0"}', values: 9000-50x180}
     promql_expr_test:
@@ -117,6 +119,64 @@ tests:
       - {series: 'seqtide_dead_letters_total{job="seqtide", reason="bad_time"}', values: 0+50x180}
     promql_expr_test:
       - {expr: *fired, eval_time: 3h, exp_samples: [{labels: '{alertname="SeqtideDeadLetters"}', value: 1}]}
+
+  - name: half of the events that pass the filter expire
+    interval: 1m
+    input_series:
+      - *up
+      - *busy
+      - {series: 'seqtide_events_total{job="seqtide", outcome="filtered"}', values: 0+990x180}
+      - {series: 'seqtide_events_total{job="seqtide", outcome="on_time"}', values: 0+5x180}
+      - {series: 'seqtide_events_total{job="seqtide", outcome="dead_letter"}', values: 0+5x180}
+      - {series: 'seqtide_dead_letters_total{job="seqtide", reason="expired"}', values: 0+5x180}
+    promql_expr_test:
+      - expr: *fired
+        eval_time: 3h
+        exp_samples:
+          - {labels: '{alertname="SeqtideEventsExpiring"}', value: 1}
+
+  - name: a rolling update, a registry's restart and a moment of bad input
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'seqtide_query_differs{job="seqtide"}', values: 0x10 1x10 0x160}
+      - {series: 'seqtide_registry_waiting{job="seqtide"}', values: 0x10 1x2 0x160}
+      - {series: 'seqtide_input_rejected{job="seqtide"}', values: 0x10 1x2 0x160}
+    promql_expr_test: [*silent]
+
+  - name: the same three, lasting
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'seqtide_query_differs{job="seqtide"}', values: 0x10 1x170}
+      - {series: 'seqtide_registry_waiting{job="seqtide"}', values: 0x10 1x170}
+      - {series: 'seqtide_input_rejected{job="seqtide"}', values: 0x10 1x170}
+    promql_expr_test:
+      - expr: *fired
+        eval_time: 3h
+        exp_samples:
+          - {labels: '{alertname="SeqtideInputRejected"}', value: 1}
+          - {labels: '{alertname="SeqtideQueriesDiffer"}', value: 1}
+          - {labels: '{alertname="SeqtideRegistryDown"}', value: 1}
+
+  - name: two funnels halve at a failover, one of them with few customers, and a third dips
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'seqtide_tracked_conversion_ratio{job="seqtide", instance="a", pattern="cart > pay"}', values: 0.4x120 stale}
+      - {series: 'seqtide_tracked_conversion_ratio{job="seqtide", instance="b", pattern="cart > pay"}', values: _x121 0.2x59}
+      - {series: 'seqtide_tracked_customers{job="seqtide", pattern="cart > pay", step="1"}', values: 500x180}
+      - {series: 'seqtide_tracked_conversion_ratio{job="seqtide", pattern="gift > pay"}', values: 0.4x120 0.2x59}
+      - {series: 'seqtide_tracked_customers{job="seqtide", pattern="gift > pay", step="1"}', values: 10x180}
+      - {series: 'seqtide_tracked_conversion_ratio{job="seqtide", pattern="ad > pay"}', values: 0.4x120 0.35x59}
+      - {series: 'seqtide_tracked_customers{job="seqtide", pattern="ad > pay", step="1"}', values: 500x180}
+    alert_rule_test:
+      - {alertname: SeqtideConversionFalling, eval_time: 2h, exp_alerts: []}
+      - alertname: SeqtideConversionFalling
+        eval_time: 2h30m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: seqtide, pattern: cart > pay}
+            exp_annotations: {summary: Only 20% of those who begin cart > pay finish it.}
 
   - name: a mismatch, then matches
     interval: 1m

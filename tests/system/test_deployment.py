@@ -15,6 +15,7 @@ from aiokafka.admin import NewTopic
 
 from rig import Rig, until
 from seqtide.local.broker import Broker, free_port
+from seqtide.local.jars import KAFKA_VERSION
 from seqtide.stream.metrics import REGISTRY
 from system.image import Image
 from system.programs import ROOT, Background, output, program
@@ -109,6 +110,7 @@ def test_compose_pins_its_images_and_stays_on_loopback(services):
             assert service["environment"].get("SEQTIDE_URL") in (None, f"http://{name}:6066")
         else:
             assert re.search(r":v?\d+\.\d+\.\d+$", service["image"])
+    assert services["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
     mounted = re.findall(r"- \./(\S+?):", (ROOT / "docker-compose.yml").read_text())
     assert mounted and all((ROOT / path).is_dir() for path in mounted)
 
@@ -229,4 +231,5 @@ def test_the_overlay_in_the_docs_builds(tmp_path):
     (tmp_path / "mine/kustomization.yaml").write_text(overlay)
     built = output("kustomize", "build", tmp_path / "mine")
     assert (built.count("image: REGISTRY/seqtide:"), built.count("strimzi.io/cluster: orders")) == (2, 5)
+    assert built.count("release: monitoring") == 2
     assert "SEQTIDE_BROKER: orders-kafka-bootstrap:9092" in built

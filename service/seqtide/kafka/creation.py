@@ -15,7 +15,9 @@ from aiokafka.errors import (
 from seqtide.errors import SeqtideError
 
 UNCLEAN = "unclean.leader.election.enable"
-_REPLICAS = 3
+REPLICAS = 3
+DURABLE = {UNCLEAN: "false", "min.insync.replicas": "2"}
+"""With three replicas, these lose no acknowledged record, and go on while any one broker is down."""
 _CLUSTER_DEFAULT = -1
 _DECLINED = {
     error.errno
@@ -52,9 +54,8 @@ class _Plan(NamedTuple):
     def new(self, topic: Topic) -> Any:
         settings = topic.required | topic.preferred
         if self.with_optional:
-            settings |= {UNCLEAN: "false", **dict(topic.optional)}
-        if self.with_optional and self.replicas == _REPLICAS:
-            settings["min.insync.replicas"] = "2"
+            settings |= dict(topic.optional)
+            settings |= DURABLE if self.replicas == REPLICAS else {UNCLEAN: "false"}
         # aiokafka takes the cluster's default only beside an assignment of replicas, which may be empty.
         assignment: dict[int, list[int]] | None = {} if self.replicas == _CLUSTER_DEFAULT else None
         return NewTopic(topic.name, topic.partitions, self.replicas, assignment, settings)
@@ -67,7 +68,7 @@ async def create(admin: Any, topics: list[Topic]) -> None:
     Only a cluster that has fewer brokers, or its own rule, gets its default.
     """
     plans = [
-        _Plan(replicas, optional) for replicas in (_REPLICAS, _CLUSTER_DEFAULT) for optional in (True, False)
+        _Plan(replicas, optional) for replicas in (REPLICAS, _CLUSTER_DEFAULT) for optional in (True, False)
     ]
     for plan in plans:
         refused = await _refusals(admin, plan, topics, validate_only=True)
