@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import combinations
+from math import inf
 
 import numpy as np
 
@@ -53,19 +54,38 @@ def transactions(rows, exclude=()):
     return {key: sorted(basket) for key, basket in sorted(found.items()) if basket}
 
 
-def supporters(rows, max_length=None, max_gap=None, exclude=()):
+def supporters(
+    rows, max_length=None, max_gap=inf, max_span=inf, consecutive=False, collapse_repeats=False, exclude=()
+):
     """Every pattern that anyone supports, and who."""
-    ending, found = {}, defaultdict(set)
+    by_customer, found = defaultdict(list), defaultdict(set)
     for (customer, second), basket in transactions(rows, exclude).items():
-        prefixes = {()}
-        for (other, earlier), patterns in ending.items():
-            if other == customer and (max_gap is None or second - earlier <= max_gap):
-                prefixes |= {pattern for pattern in patterns if len(pattern) != max_length}
-        steps = [step for size in range(len(basket)) for step in combinations(basket, size + 1)]
-        ending[customer, second] = {(*prefix, step) for prefix in prefixes for step in steps}
-        for pattern in ending[customer, second]:
-            found[pattern].add(customer)
+        history = by_customer[customer]
+        if not (collapse_repeats and history and history[-1][1] == basket):
+            history.append((second, basket))
+    for customer, history in by_customer.items():
+        ending = []
+        for second, basket in history:
+            prefixes = {(second, ())}
+            for earlier, matches in ending[-1:] if consecutive else ending:
+                if second - earlier <= max_gap:
+                    prefixes |= {
+                        (t, p) for t, p in matches if len(p) != max_length and second - t <= max_span
+                    }
+            steps = [step for size in range(len(basket)) for step in combinations(basket, size + 1)]
+            ending.append(
+                (second, {(start, (*prefix, step)) for start, prefix in prefixes for step in steps})
+            )
+            for _, pattern in ending[-1][1]:
+                found[pattern].add(customer)
     return found
+
+
+def supporters_under(rows, query):
+    gap, span = (inf if limit is None else limit.total_seconds() for limit in (query.max_gap, query.max_span))
+    return supporters(
+        rows, query.max_length, gap, span, query.consecutive, query.collapse_repeats, query.exclude
+    )
 
 
 def inside(pattern, other):
@@ -96,12 +116,13 @@ def large_and_maximal(rows, threshold, max_length):
 
 
 def admitted_and_closed(rows, query):
-    gap = None if query.max_gap is None else query.max_gap.total_seconds()
     groups = defaultdict(list)
-    for pattern, who in supporters(rows, query.max_length, gap, query.exclude).items():
+    for pattern, who in supporters_under(rows, query).items():
+        items = [item for step in pattern for item in step]
         if (
             len(who) >= query.min_support
             and len(pattern) >= query.min_length
+            and not (query.distinct and len(set(items)) < len(items))
             and (query.starts_with is None or query.starts_with in pattern[0])
             and (query.ends_with is None or query.ends_with in pattern[-1])
             and (query.containing is None or any(query.containing in step for step in pattern))

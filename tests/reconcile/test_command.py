@@ -11,13 +11,15 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
+from reconcile.running import checked, outcomes
 from rig import SEQTIDE, Rig, seqtide, until
 from seqtide.kafka import client
 from seqtide.kafka.topics import KAFKA_MESSAGE_BYTES
-from seqtide.patterns import Pattern
+from seqtide.patterns import Pattern, Tick
 from seqtide.reconcile import job, selection
-from seqtide.reconcile.evidence import Input
-from seqtide.reconcile.pieces import PieceMaker
+from seqtide.reconcile.batches import BatchDecoder
+from seqtide.reconcile.claims import named_input
+from seqtide.reconcile.inputs import Inputs
 from seqtide.reconcile.report import Report
 from seqtide.reconcile.source import source
 from seqtide.settings import Reconcile
@@ -25,20 +27,6 @@ from workloads import START, shoppers
 
 WINDOWS = {"window_length": "1m", "window_count": 4, "top": 10, "max_length": 3}
 BAD = [b"tea, please", {"time": START, "items": ["a"]}, {"customer": "x", "time": "2999-01-01", "item": "a"}]
-
-
-def checked(rig, **settings):
-    """The reports of one run, in this process."""
-
-    async def run():
-        loaded = Reconcile.load({"broker": rig.broker, "name": rig.name} | settings)
-        return [report async for report in job.reports(loaded)]
-
-    return asyncio.run(run())
-
-
-def outcomes(rig, **settings):
-    return [report.outcome for report in checked(rig, **settings)]
 
 
 def trim(rig, topic, offset):
@@ -92,14 +80,14 @@ def test_the_latest_a_named_one_and_a_range(honest):
 
 
 def test_a_range_reads_the_input_once_and_drops_what_it_has_passed(honest, monkeypatch):
-    read, make = [], PieceMaker.make
-    monkeypatch.setattr(PieceMaker, "make", lambda *args: read.extend(args[-1]) or make(*args))
+    read, decode = [], BatchDecoder.decode
+    monkeypatch.setattr(BatchDecoder, "decode", lambda *args: read.extend(args[2]) or decode(*args))
     settings, ticks = Reconcile(broker=honest.broker, name=honest.name), honest.ticks()
-    ranges = [{o["partition"]: (o["first"], o["next"]) for o in tick["offsets"]} for tick in ticks]
 
     async def run():
         async with client.admin(settings) as admin, source(settings, admin) as records:
-            stored = Input(settings, records)
+            claims = [await named_input(Tick(**tick), settings, admin) for tick in ticks]
+            ranges, stored = [named for named, _ in claims], Inputs(settings, claims[0][1], records)
             sizes = [len((await stored.evidence(named, None)).events) for named in ranges]
             assert 0 < len(read) <= len(honest_input)
             # Going back must read again what was dropped, and give the same events.

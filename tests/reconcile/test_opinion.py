@@ -1,15 +1,25 @@
 import json
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 import polars as pl
 import pytest
 
-from apriori.brute import admitted_and_closed, events_of, histories, random_rows, rows_of, transactions
+from apriori.brute import (
+    admitted_and_closed,
+    events_of,
+    histories,
+    random_rows,
+    rows_of,
+    supporters_under,
+    transactions,
+)
 from seqtide.errors import UncheckedError
 from seqtide.events import Events
-from seqtide.patterns import Pattern, Tick
-from seqtide.reconcile.opinion import Extra, Miscounted, compare
+from seqtide.patterns import Pattern, Tick, Tracked
+from seqtide.reconcile.opinion import compare
+from seqtide.reconcile.report import Extra, Miscounted, Misstated
 from seqtide.settings import Candidates, Query
 from seqtide.units import SECOND, moment
 from shared import SHARED, cases, needs_shared
@@ -29,7 +39,14 @@ def tick_of(rows, query, patterns, **fields):
 def honest(rows, query):
     _, closed = admitted_and_closed(rows, query)
     top = [pattern for pattern in closed if pattern["support"] >= closed[: query.top][-1]["support"]]
-    return tick_of(rows, query, top)
+    who = supporters_under(rows, query)
+
+    def funnel(steps):
+        return [len(who[tuple(map(tuple, steps[: at + 1]))]) for at in range(len(steps))]
+
+    patterns = [pattern | {"funnel": funnel(pattern["steps"])} for pattern in top]
+    tracked = [Tracked(steps, funnel(steps)[-1], funnel(steps)) for steps in query.track]
+    return tick_of(rows, query, patterns, tracked=tracked or None)
 
 
 def relisted(tick, patterns, **fields):
@@ -50,6 +67,9 @@ def random_query(random, rows):
         max_length=random.randint(2, 4),
         min_support=random.choice([1, 2, 2]),
         max_gap=random.choice([None, None, 1, 2, 3]),
+        max_span=random.choice([None, None, 2, 4]),
+        track=[[[item] for item in random.choices(items, k=2)]],
+        **{name: random.random() < 0.3 for name in ("consecutive", "distinct", "collapse_repeats")},
         **{name: random.choice(items) for name in filters if random.random() < 0.15},
     )
 
@@ -57,14 +77,14 @@ def random_query(random, rows):
 def assert_forgeries_fail(events, tick, positions):
     for at in positions:
         victim, others = tick.patterns[at], [p for p in tick.patterns if p is not tick.patterns[at]]
-        assert victim in compare(events, relisted(tick, others)).missing
+        assert replace(victim, funnel=None) in compare(events, relisted(tick, others)).missing
         for wrong in (victim.support - 1, victim.support + 1):
             found = compare(events, relisted(tick, [*others, Pattern(steps=victim.steps, support=wrong)]))
             assert found.miscounted == [Miscounted(steps=victim.steps, support=wrong, counted=victim.support)]
             assert not (found.agrees or found.missing or found.extra)
 
 
-@pytest.mark.parametrize("case", cases("mining") + cases("queries"))
+@pytest.mark.parametrize("case", cases("mining") + cases("queries") + cases("limits"))
 def test_the_cases_pass(case):
     rows = rows_of(case)
     assert compare(events_of(rows), tick_of(rows, Query(**case["options"]), case["patterns"])).agrees
@@ -111,6 +131,64 @@ def test_an_extra_pattern_is_named_with_its_reason(steps, support, top, reason):
     found = compare(events_of(SHOP), relisted(tick, [*tick.patterns, extra]))
     assert found.extra == [Extra(steps=extra.steps, support=extra.support, reason=reason)]
     assert not (found.agrees or found.missing or found.miscounted)
+
+
+LIMITED = histories("a x b", "a x b", "a b", "a a a b b", "a a a b b", "pq pr", "pq pr")
+
+
+@pytest.mark.parametrize(
+    "limit", [{"consecutive": True}, {"max_span": 2}, {"distinct": True}, {"collapse_repeats": True}], ids=str
+)
+def test_a_tick_that_ignores_a_limit_fails_and_so_does_one_that_applies_it_unasked(limit):
+    events, free, limited = events_of(LIMITED), honest(LIMITED, Query()), honest(LIMITED, Query(**limit))
+    assert compare(events, limited).agrees
+    assert not compare(events, free.model_copy(update={"query": limited.query})).agrees
+    assert not compare(events, limited.model_copy(update={"query": free.query})).agrees
+
+
+def test_with_distinct_items_either_step_may_keep_a_shared_one():
+    rows = histories("ab ac", "ab ac")
+    found = compare(events_of(rows), tick_of(rows, Query(distinct=True), [pattern("ab ac", 2)]))
+    assert found.missing == [pattern("ab c", 2), pattern("b ac", 2)]
+    assert [extra.reason for extra in found.extra] == ["not admitted"]
+
+
+def test_with_distinct_items_repeats_take_no_room():
+    rows = histories(*["a b " * 40] * 2)
+    tick = tick_of(rows, Query(distinct=True, max_length=80), [pattern("a b", 2), pattern("b a", 2)])
+    assert compare(events_of(rows), tick, Candidates(max_candidates=1_000)).agrees
+
+
+def test_a_share_of_the_customers_is_a_least_support():
+    tick = honest(SHOP, Query(min_support=3)).model_copy(update={"query": Query(min_support="40%")})
+    assert len(tick.patterns) == 2 and compare(events_of(SHOP), tick).agrees
+    lower = tick.model_copy(update={"query": Query(min_support="28%")})
+    assert len(compare(events_of(SHOP), lower).missing) == 2
+
+
+def test_a_funnel_counts_even_the_customers_who_go_no_further():
+    tick = honest(SHOP, Query(top=1, ends_with="b"))
+    found = compare(events_of(SHOP), relisted(tick, [replace(tick.patterns[0], funnel=[3, 3])]))
+    assert found.misstated == [
+        Misstated(steps=[["a"], ["b"]], measure="funnel", published=[3, 3], counted=[5, 3])
+    ]
+    assert not found.agrees
+
+
+@pytest.mark.parametrize(
+    ("tracked", "wrong"),
+    [
+        ([Tracked([["a"], ["z"]], 0, [5, 0])], []),
+        ([Tracked([["a"], ["z"]], 1, [5, 0])], [("support", 1, 0)]),
+        ([Tracked([["a"], ["z"]], 0, [4, 0])], [("funnel", [4, 0], [5, 0])]),
+        (None, [("support", None, 0), ("funnel", None, [5, 0])]),
+    ],
+)
+def test_a_tracked_pattern_is_recounted_though_nobody_supports_it(tracked, wrong):
+    tick = honest(SHOP, Query(track="a -> z")).model_copy(update={"tracked": tracked})
+    found = compare(events_of(SHOP), tick)
+    assert [(m.measure, m.published, m.counted) for m in found.misstated if m.tracked] == wrong
+    assert found.agrees == (not wrong)
 
 
 @pytest.mark.parametrize("order", [(1, 0, 2, 3), (0, 2, 1, 3)])

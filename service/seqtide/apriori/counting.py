@@ -33,8 +33,8 @@ def transposed(lists: Lists, width: int) -> Lists:
 
 
 def _trail(index: Index, length: int) -> scans.Trail:
-    ends = np.empty((length, index.places.sizes.max(initial=0)), np.int32)
-    return scans.Trail(ends, np.zeros(length, np.int64))
+    transactions, deadlines = np.empty((2, length, index.places.sizes.max(initial=0)), np.int32)
+    return scans.Trail(transactions, deadlines, np.zeros(length, np.int64))
 
 
 def _batches(rows: Ids) -> Iterator[slice]:

@@ -1,6 +1,7 @@
 """The sort phase, and the database of customer sequences that it makes."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,9 @@ from seqtide.events import Events
 
 Ids = NDArray[np.int32]
 Counts = NDArray[np.int64]
+_ID_BITS = 32
+"""Two ids sort as one integer, with the lesser key in this many low bits."""
+_ID_MASK = 2**_ID_BITS - 1
 
 
 def offsets(sizes: Counts) -> Counts:
@@ -63,39 +67,80 @@ class Database:
 
     @property
     def customers(self) -> int:
-        return len(np.unique(self.owner))
+        return count_distinct(self.owner)
 
-    def take(self, transactions: Counts) -> Self:
-        baskets = self.baskets.take(transactions)
-        return type(self)(self.owner[transactions], self.time[transactions], baskets, self.names)
+    def where(self, keep: NDArray[np.bool_]) -> Self:
+        """The transactions that `keep` marks."""
+        sizes = self.baskets.sizes
+        baskets = Lists(offsets(sizes[keep]), self.baskets.value[np.repeat(keep, sizes)])
+        return type(self)(self.owner[keep], self.time[keep], baskets, self.names)
 
     def shared_items(self, transactions: Ids) -> Ids:
         """The items that each of `transactions` holds."""
         items, counts = np.unique(self.baskets.take(transactions).value, return_counts=True)
         return items[np.equal(counts, len(transactions))]
 
-    def reach(self, max_gap: int | None) -> Ids:
-        """For each transaction, the first later one that cannot hold a sequence's next step."""
-        if max_gap is None:
-            return np.cumsum(np.bincount(self.owner), dtype=np.int32)[self.owner]
-        times, rank = np.unique(self.time, return_inverse=True)
-        customer = self.owner.astype(np.int64) * len(times)
-        too_late = np.searchsorted(times, self.time + max_gap, side="right")
-        return np.searchsorted(customer + rank, customer + too_late).astype(np.int32)
+    def holding(self, names: Collection[str]) -> NDArray[np.bool_]:
+        """Which entries of `baskets.value` are one of `names`."""
+        return np.array([name in names for name in self.names], np.bool_)[self.baskets.value]
+
+    def owners_of(self, name: str) -> Ids:
+        """The customers who have an item, with repeats."""
+        return np.repeat(self.owner, self.baskets.sizes)[self.holding([name])]
+
+    def of_customers(self, customers: Ids, invert: bool = False) -> Self:
+        """The transactions of these customers or, if `invert`, of all others."""
+        return self.where(np.isin(self.owner, customers, invert=invert, kind="table"))
+
+    def without(self, names: Collection[str]) -> Self:
+        """Less these items, and less the transactions that they leave empty."""
+        if not names:
+            return self
+        rest = replace(self, baskets=self.baskets.where(~self.holding(names)))
+        return rest.where(rest.baskets.sizes > 0)
+
+    def without_repeats(self) -> Self:
+        """Less each transaction that equals its customer's previous one."""
+        (start, items), sizes = self.baskets, self.baskets.sizes
+        alike = np.flatnonzero((np.diff(self.owner) == 0) & (np.diff(sizes) == 0)) + 1
+        entries = spans(start[alike], sizes[alike])
+        transaction = np.repeat(alike, sizes[alike])
+        differs = items[entries] != items[entries - sizes[transaction]]
+        keep = np.ones(len(sizes), np.bool_)
+        keep[alike] = False
+        keep[transaction[differs]] = True
+        return self.where(keep)
+
+
+def count_distinct(rising: Ids) -> int:
+    return int(np.count_nonzero(first_of_runs(rising)))
+
+
+def first_of_runs(values: Ids | Counts) -> NDArray[np.bool_]:
+    """Which values differ from the one before."""
+    first = np.ones(len(values), np.bool_)
+    first[1:] = values[1:] != values[:-1]
+    return first
 
 
 def sort_phase(events: Events) -> Database:
     """Merge each customer's events of one instant into a transaction. Events with no items are dropped."""
-    order = np.lexsort((events.time, events.customer))
+    order = _by_customer_and_time(events)
     events = events.take(order[events.size[order] > 0])
-    opens = np.ones(len(events), dtype=np.bool_)
-    opens[1:] = (np.diff(events.customer) != 0) | (np.diff(events.time) != 0)
+    opens = first_of_runs(events.customer) | first_of_runs(events.time)
 
     by_name = sorted(range(len(events.item_names)), key=events.item_names.__getitem__)
-    width = max(1, len(by_name))
-    keys = np.repeat(np.cumsum(opens) - 1, events.size) * width + np.argsort(by_name)[events.item]
+    keys = np.repeat(np.cumsum(opens) - 1, events.size) << _ID_BITS | np.argsort(by_name)[events.item]
     keys.sort()
-    transaction, item = np.divmod(keys[np.diff(keys, prepend=-1) != 0], width)
-    baskets = Lists(offsets(np.bincount(transaction)), item.astype(np.int32))
+    keys = keys[first_of_runs(keys)]
+    baskets = Lists(offsets(np.bincount(keys >> _ID_BITS)), (keys & _ID_MASK).astype(np.int32))
     names = [events.item_names[item] for item in by_name]
     return Database(events.customer[opens], events.time[opens], baskets, names)
+
+
+def _by_customer_and_time(events: Events) -> Counts:
+    """As `np.lexsort`, but by plain sorts of integers, which numpy vectorises."""
+    by_time = np.argsort(events.time)
+    keys = events.customer[by_time].astype(np.int64) << _ID_BITS | np.arange(len(events))
+    keys.sort()
+    return np.take(by_time, keys & _ID_MASK)

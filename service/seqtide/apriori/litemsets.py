@@ -8,6 +8,7 @@ import numpy as np
 
 from seqtide.apriori.counting import Tails, count, ends, extend, transposed
 from seqtide.apriori.database import Database, Ids, Lists, concatenated, offsets
+from seqtide.apriori.limits import Reach
 from seqtide.apriori.room import Room
 from seqtide.apriori.rows import Table, singles
 from seqtide.apriori.scans import Index
@@ -45,7 +46,7 @@ class _Growth:
     def __init__(self, database: Database, threshold: int, room: Room) -> None:
         items, baskets = singles(len(database.names)), database.baskets
         itself = np.arange(1, len(database.owner) + 1, dtype=np.int32)
-        self._index = Index(transposed(baskets, len(items)), database.owner, itself, skip=0)
+        self._index = Index(transposed(baskets, len(items)), database.owner, Reach(itself, itself), skip=0)
         self._threshold, self._room = threshold, room
         self.large_items = count(self._index, items, threshold).rows
         room.take(len(self.large_items), 1)

@@ -1,73 +1,111 @@
 """One pattern at a time, matched against the items themselves, with no threshold."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cache, lru_cache, reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqtide.apriori.counting import transposed
-from seqtide.apriori.database import Database, Ids
+from seqtide.apriori.database import Database, Ids, first_of_runs
+from seqtide.apriori.limits import Limits
+from seqtide.apriori.scans import Ends
 from seqtide.apriori.spelling import Steps
+
+_KEPT_PREFIXES = 32
+"""Listed patterns share a few prefixes, and the ends of one can be as long as the database."""
 
 
 class Matcher:
-    """Finds a pattern's supporters, and the items that all of them could add to it."""
+    """Finds where a pattern matches, who supports it, and the items that all of them could add to it."""
 
-    def __init__(self, database: Database, max_gap: int | None) -> None:
-        self._database, self._reach = database, database.reach(max_gap)
+    def __init__(self, database: Database, limits: Limits) -> None:
+        self.database, self.limits = database, limits
+        self._reach = limits.reach(database)
         self._places = transposed(database.baskets, len(database.names))
         self._items = {name: item for item, name in enumerate(database.names)}
+        self._ends = lru_cache(_KEPT_PREFIXES)(self._match)
+        self.support = cache(lambda steps: len(self.supporters(steps)))
 
     def supporters(self, steps: Steps) -> Ids:
-        return np.unique(self._database.owner[self._ends(steps)[-1]])
+        owners = self.database.owner[self._prefix_ends(steps)[-1].transactions]
+        return owners[first_of_runs(owners)]
+
+    def item_supports(self) -> dict[str, int]:
+        item = np.repeat(np.arange(len(self._items)), self._places.sizes)
+        new_customer = first_of_runs(item) | first_of_runs(self.database.owner[self._places.value])
+        supports = np.bincount(item[new_customer], minlength=len(self._items))
+        return dict(zip(self._items, supports.tolist(), strict=True))
+
+    def holding(self, step: tuple[str, ...]) -> Ids:
+        """The transactions that hold every item of `step`."""
+        if not step or not all(name in self._items for name in step):
+            return np.empty(0, np.int32)
+        places = (self._places.at(self._items[name]) for name in step)
+        return reduce(lambda one, other: np.intersect1d(one, other, assume_unique=True), places)
+
+    def next_steps(self, steps: Steps) -> NDArray[np.bool_]:
+        """Which transactions could be the next step of some match. All can follow no steps."""
+        total = len(self.database.owner)
+        if not steps:
+            return np.ones(total, np.bool_)
+        ends = self._prefix_ends(steps)[-1]
+        stops = np.zeros(total + 1, np.int32)
+        stops[ends.transactions + 1] = self._stops(ends)
+        return np.arange(total) < np.maximum.accumulate(stops[:-1])
 
     def one_item_more(self, steps: Steps) -> Iterator[Steps]:
-        """The patterns with one more item in a step, or one more step of one item, that every supporter has.
+        """Patterns with one more item in a step, or one more step of one item, that every supporter may have.
 
-        Under a gap limit every wider step is found, but new steps are only a guess.
+        Every such wider step is among them. So is every such new step, unless the limits bind neighbours.
         """
-        used = self._ends(steps)
+        supporters = self.supporters(steps)
+        theirs = np.flatnonzero(np.isin(self.database.owner, supporters)).astype(np.int32)
+        used = [np.intersect1d(ends.transactions, theirs, True) for ends in self._prefix_ends(steps)]
         for at in reversed(range(len(steps) - 1)):
             used[at] = self._preceding(used[at], used[at + 1])
-        supporters = np.unique(self._database.owner[used[-1]])
         for at, step in enumerate(steps):
             for item in self._common(used[at], len(supporters)) - set(step):
                 yield (*steps[:at], tuple(sorted((*step, item))), *steps[at + 1 :])
-        theirs = np.flatnonzero(np.isin(self._database.owner, supporters)).astype(np.int32)
         for at in range(len(steps) + 1):
-            between = self._following(theirs, used[at - 1]) if at else theirs
+            between = self._following(theirs, self._started(used[at - 1])).transactions if at else theirs
             if at < len(steps):
                 between = self._preceding(between, used[at])
             for item in self._common(between, len(supporters)):
                 yield (*steps[:at], (item,), *steps[at:])
 
-    def _ends(self, steps: Steps) -> list[Ids]:
-        """For each prefix, every transaction in which it can end."""
-        ends = [self._holding(steps[0])]
-        for step in steps[1:]:
-            ends.append(self._following(self._holding(step), ends[-1]))
-        return ends
+    def _prefix_ends(self, steps: Steps) -> list[Ends]:
+        """Shortest first, so that each finds the one before it in the cache."""
+        return [self._ends(steps[:length]) for length in range(1, len(steps) + 1)]
 
-    def _holding(self, step: tuple[str, ...]) -> Ids:
-        if not all(name in self._items for name in step):
-            return np.empty(0, np.int32)
-        places = (self._places.at(self._items[name]) for name in step)
-        return reduce(lambda one, other: np.intersect1d(one, other, assume_unique=True), places)
+    def _match(self, steps: Steps) -> Ends:
+        """Every transaction in which `steps` can end."""
+        holding = self.holding(steps[-1])
+        return self._following(holding, self._ends(steps[:-1])) if steps[:-1] else self._started(holding)
 
-    def _following(self, transactions: Ids, earlier: Ids) -> Ids:
-        """Those of `transactions` that may follow one of `earlier`."""
-        reach = np.append(0, self._reach[earlier])
-        return transactions[transactions < reach[np.searchsorted(earlier, transactions)]]
+    def _started(self, transactions: Ids) -> Ends:
+        return Ends(transactions, self._reach.span[transactions])
+
+    def _stops(self, ends: Ends) -> Ids:
+        """For each end, the first transaction that is too late for the next step."""
+        return np.minimum(self._reach.step[ends.transactions], ends.deadlines)
+
+    def _following(self, transactions: Ids, earlier: Ends) -> Ends:
+        """Those of `transactions` that may follow one of `earlier`. The nearest of these allows the most."""
+        ends_before = np.searchsorted(earlier.transactions, transactions)
+        in_reach = transactions < np.append(0, self._stops(earlier))[ends_before]
+        return Ends(transactions[in_reach], earlier.deadlines[ends_before[in_reach] - 1])
 
     def _preceding(self, transactions: Ids, later: Ids) -> Ids:
-        """Those of `transactions` that one of `later` may follow."""
-        nearest = np.append(later, len(self._reach))[np.searchsorted(later, transactions, side="right")]
-        return transactions[nearest < self._reach[transactions]]
+        """Those of `transactions` that one of `later` may follow, whatever the span."""
+        reach = self._reach.step
+        nearest = np.append(later, len(reach))[np.searchsorted(later, transactions, side="right")]
+        return transactions[nearest < reach[transactions]]
 
     def _common(self, transactions: Ids, customers: int) -> set[str]:
         """The items that `customers` different customers have in `transactions`."""
-        baskets, names = self._database.baskets.take(transactions), self._database.names
-        owner = np.repeat(self._database.owner[transactions].astype(np.int64), baskets.sizes)
+        baskets, names = self.database.baskets.take(transactions), self.database.names
+        owner = np.repeat(self.database.owner[transactions].astype(np.int64), baskets.sizes)
         items, counts = np.unique(
             np.unique(owner * len(names) + baskets.value) % len(names), return_counts=True
         )

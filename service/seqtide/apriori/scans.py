@@ -3,27 +3,37 @@
 from typing import NamedTuple
 
 from seqtide.apriori.database import Counts, Ids, Lists
+from seqtide.apriori.limits import Reach
 from seqtide.kernels import kernel
 
 
 class Index(NamedTuple):
     """Where each id occurs, and where the id after it may lie.
 
-    An id matched in transaction `t` may be followed by one in `range(t + skip, reach[t])`. For the items of
-    an itemset that is `t` alone; for the steps of a sequence it is the customer's later transactions.
+    An id matched in transaction `t` may be followed by one in `range(t + skip, reach.step[t])`, and a match
+    that starts there has the deadline `reach.span[t]`. For the items of an itemset that leaves `t` alone;
+    for the steps of a sequence it leaves the customer's later transactions that the limits allow.
     """
 
     places: Lists
     """Each id's transactions, rising."""
     owner: Ids
-    reach: Ids
+    reach: Reach
     skip: int
 
 
-class Trail(NamedTuple):
-    """`ends[d, :size[d]]` are the transactions in which the first `d + 1` ids of a row can end."""
+class Ends(NamedTuple):
+    """The transactions in which some ids can end, each with the deadline of its latest match. Both rise."""
 
-    ends: Ids
+    transactions: Ids
+    deadlines: Ids
+
+
+class Trail(NamedTuple):
+    """The first `size[d]` entries of row `d` are the `Ends` of the first `d + 1` ids of a sequence."""
+
+    transactions: Ids
+    deadlines: Ids
     size: Counts
 
 
@@ -46,45 +56,65 @@ def transpose(lists: Lists, into: Lists) -> None:
 
 
 @kernel
-def _follow(index: Index, before: Ids, places: Ids, ends: Ids) -> int:
-    """Write to `ends` the `places` that may follow one of `before`, and return how many.
+def _gallop(places: Ids, at: int, least: int) -> int:
+    """The first position from `at` whose place is `least` or later."""
+    stride = 1
+    while stride:
+        if at + stride <= len(places) and places[at + stride - 1] < least:
+            at += stride
+            stride *= 2
+        else:
+            stride //= 2
+    return at
 
-    A place that reaches no further than an earlier one opens nothing new, and is left out.
+
+@kernel
+def _follow(index: Index, before: Ends, places: Ids, into: Ends) -> int:
+    """Write to `into` the `places` that may follow one of `before`, and return how many.
+
+    Each place follows the latest end before it, which has the latest deadline. A place that reaches no
+    further than an earlier one, under the same deadline, opens nothing new and is left out.
     """
-    reach, size, at, covered = index.reach, 0, 0, -1
-    for end in before:
-        stride = 1
-        while stride:  # gallop to the first place that is late enough
-            if at + stride <= len(places) and places[at + stride - 1] < end + index.skip:
-                at += stride
-                stride *= 2
-            else:
-                stride //= 2
-        while at < len(places) and places[at] < reach[end]:
-            if reach[places[at]] > covered:
-                covered = reach[places[at]]
-                ends[size] = places[at]
+    reach, ends = index.reach.step, before.transactions
+    size, at, last_reach, last_deadline = 0, 0, -1, -1
+    for number, end in enumerate(ends):
+        deadline = before.deadlines[number]
+        stop = min(reach[end], deadline)
+        if number + 1 < len(ends):
+            stop = min(stop, ends[number + 1] + index.skip)
+        at = _gallop(places, at, end + index.skip)
+        while at < len(places) and places[at] < stop:
+            if reach[places[at]] > last_reach or deadline > last_deadline:
+                last_reach, last_deadline = reach[places[at]], deadline
+                into.transactions[size], into.deadlines[size] = places[at], deadline
                 size += 1
             at += 1
     return size
 
 
 @kernel
-def _walk(index: Index, rows: Ids, row: int, trail: Trail) -> Ids:
+def _ends(trail: Trail, depth: int) -> Ends:
+    size = trail.size[depth]
+    return Ends(trail.transactions[depth, :size], trail.deadlines[depth, :size])
+
+
+@kernel
+def _walk(index: Index, rows: Ids, row: int, trail: Trail) -> Ends:
     """The ends of `rows[row]`. `trail` holds the row before it, whose common prefix is not matched again."""
-    depth, length = 0, rows.shape[1]
-    while row and depth < length and rows[row, depth] == rows[row - 1, depth]:
-        depth += 1
+    shared, length = 0, rows.shape[1]
+    while row and shared < length and rows[row, shared] == rows[row - 1, shared]:
+        shared += 1
     start, value = index.places
-    for d in range(depth, length):
-        places = value[start[rows[row, d]] : start[rows[row, d] + 1]]
-        if d:
-            trail.size[d] = _follow(index, trail.ends[d - 1, : trail.size[d - 1]], places, trail.ends[d])
+    for depth in range(shared, length):
+        places = value[start[rows[row, depth]] : start[rows[row, depth] + 1]]
+        into = Ends(trail.transactions[depth], trail.deadlines[depth])
+        if depth:
+            trail.size[depth] = _follow(index, _ends(trail, depth - 1), places, into)
         else:
             trail.size[0] = len(places)
-            for at in range(len(places)):
-                trail.ends[0, at] = places[at]
-    return trail.ends[length - 1, : trail.size[length - 1]]
+            for at, place in enumerate(places):
+                into.transactions[at], into.deadlines[at] = place, index.reach.span[place]
+    return _ends(trail, length - 1)
 
 
 @kernel
@@ -93,7 +123,7 @@ def match(index: Index, rows: Ids, trail: Trail, totals: Ids, into: Ids) -> None
     written = 0
     for row in range(len(rows)):
         customer = -1
-        for end in _walk(index, rows, row, trail):
+        for end in _walk(index, rows, row, trail).transactions:
             totals[row, 0] += index.owner[end] != customer
             totals[row, 1] += 1
             customer = index.owner[end]
@@ -116,20 +146,20 @@ class Tally(NamedTuple):
 
 
 @kernel
-def _tally(index: Index, ends: Ids, tally: Tally) -> int:
+def _tally(index: Index, ends: Ends, tally: Tally) -> int:
     start, value = tally.baskets
     support, counted = tally.support, tally.customer
     met, scanned = 0, 0
-    for end in ends:
-        customer = index.owner[end]
-        for last in value[start[max(scanned, end + index.skip)] : start[index.reach[end]]]:
+    for at, end in enumerate(ends.transactions):
+        customer, stop = index.owner[end], min(index.reach.step[end], ends.deadlines[at])
+        for last in value[start[max(scanned, end + index.skip)] : start[stop]]:
             if not support[last]:
                 tally.met[met] = last
                 met += 1
                 counted[last] = -1
             support[last] += counted[last] != customer
             counted[last] = customer
-        scanned = index.reach[end]
+        scanned = stop
     return met
 
 

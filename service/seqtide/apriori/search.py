@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from seqtide.apriori.counting import Level, Tails, count, ends, extend, transposed
-from seqtide.apriori.database import Database, Ids, Lists
+from seqtide.apriori.database import Counts, Database, Ids, Lists
+from seqtide.apriori.limits import NO_LIMITS, Limits, Reach
 from seqtide.apriori.room import Room
 from seqtide.apriori.rows import apriori_generate, singles
 from seqtide.apriori.scans import Index
@@ -31,8 +32,8 @@ class Pass:
 class Search:
     """Transforms the database, then fills `large` one pass at a time.
 
-    `places` holds each litemset's transactions, and `max_gap` is in microseconds. Any pass may raise
-    TooManyCandidatesError.
+    `places` holds each litemset's transactions. `most_uses` says how often each may stand in one sequence.
+    Any pass may raise TooManyCandidatesError.
     """
 
     def __init__(
@@ -41,14 +42,16 @@ class Search:
         places: Lists,
         threshold: int,
         room: Room,
-        *,
         max_length: int | None = None,
-        max_gap: int | None = None,
+        *,
+        limits: Limits = NO_LIMITS,
+        most_uses: Counts | None = None,
         on_pass: Callable[[Pass], None] | None = None,
     ) -> None:
-        self._threshold, self._room, self._max_length, self._max_gap = threshold, room, max_length, max_gap
+        self._threshold, self._room, self._max_length, self._limits = threshold, room, max_length, limits
+        self._most_uses = most_uses
         self._report = on_pass or (lambda _: None)
-        self._index = Index(places, database.owner, database.reach(max_gap), skip=1)
+        self._index = Index(places, database.owner, limits.reach(database), skip=1)
         self.large: dict[int, Level] = {}
         """The large sequences of each length that has been counted."""
         self.put_off: dict[int, Ids] = {}
@@ -76,17 +79,20 @@ class Search:
     def generate_and_count(self, length: int, phase: Phase) -> float:
         """Find the large sequences of one length. Returns the hit ratio: large over candidates.
 
-        In pass 2, and under a gap limit, nothing can be pruned: any litemset may follow any seed. Those
-        candidates are not listed, and only the ones that occur are counted.
+        In pass 2, and under a limit on neighbouring steps, nothing can be pruned: any litemset may follow any
+        seed. Those candidates are not listed, and only the ones that occur are counted.
         """
         seeds = self.seeds(length - 1)
-        if length == 2 or self._max_gap is not None:
+        if length == 2 or self._limits.binds_neighbours:
             candidates = len(seeds) * len(self._litemsets.rows)
             level, counted = extend(self._index, seeds, self._litemsets, self._threshold, self._room)
         else:
             rows = apriori_generate(seeds, self._room)
             level, candidates, counted = count(self._index, rows, self._threshold), len(rows), len(rows)
             self._room.give_back(counted - len(level.rows))
+        if self._most_uses is not None:
+            last = level.rows[:, -1:]
+            level = level.where((level.rows == last).sum(axis=1) <= self._most_uses[last[:, 0]])
         self._record(level, Pass(phase, length, candidates, counted, len(level.rows)))
         return len(level.rows) / max(1, candidates)
 
@@ -105,7 +111,8 @@ class Search:
         places = Lists(start[-1] - start[::-1], last - value[::-1])
         reach = (len(owner) - np.searchsorted(owner, owner[::-1])).astype(np.int32)
         mirrored = np.int32(len(self._litemsets.rows) - 1) - rows[:, ::-1]
-        starts = ends(Index(places, owner[::-1].copy(), reach, skip=1), mirrored, self._room, 2 * length)
+        backward = Index(places, owner[::-1].copy(), Reach(reach, reach), skip=1)
+        starts = ends(backward, mirrored, self._room, 2 * length)
         return Tails(rows, transposed(Lists(starts.start, last - starts.value), len(owner)))
 
     def otf_generate(self, length: int, tails: Tails) -> None:

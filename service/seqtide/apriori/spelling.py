@@ -10,6 +10,10 @@ from seqtide.patterns import Pattern
 Steps = tuple[tuple[str, ...], ...]
 
 
+def steps_of(steps: Iterable[Iterable[str]]) -> Steps:
+    return tuple(map(tuple, steps))
+
+
 def spell(levels: Iterable[Level], items: Callable[[int], Ids], names: list[str]) -> dict[Steps, int]:
     """The support of each sequence in `levels`. `items` gives a litemset's items."""
 

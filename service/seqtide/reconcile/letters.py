@@ -1,44 +1,65 @@
-"""Which input records the workers dead-lettered."""
+"""Which input records the workers of one generation dead-lettered."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kafka.letters import Untimely, coordinates
-from seqtide.reconcile.source import Ranges, Source
-from seqtide.settings import Cluster
+from seqtide.kafka import letters
+from seqtide.reconcile.source import Partition, Ranges, Source
 
 Offsets = NDArray[np.int64]
 _NONE: Offsets = np.empty(0, np.int64)
-_UNTIMELY = {reason.encode() for reason in Untimely}
+_UNTIMELY = {reason.encode() for reason in letters.Untimely}
+
+
+class Lettered(NamedTuple):
+    """The sorted offsets of one input partition's records that have a dead letter."""
+
+    unreadable: Offsets = _NONE
+    untimely: Offsets = _NONE
+    """Events that were expired, or from the future."""
+
+
+def among(offsets: Offsets, lettered: Offsets) -> NDArray[np.bool_]:
+    return np.searchsorted(lettered, offsets, "right") > np.searchsorted(lettered, offsets, "left")
 
 
 class Letters:
-    """A record's letter is acknowledged before any tick that covers the record."""
+    """A record's letter is acknowledged before any tick that covers the record.
 
-    def __init__(self, cluster: Cluster, source: Source) -> None:
-        self._cluster, self._source = cluster, source
-        self._positions: dict[int, int] = {}
-        self._offsets: dict[tuple[int, bool], Offsets] = {}
-        """Sorted, by input partition and by whether the reason is the event's time."""
+    A rebuild reads the input again and writes its own letters, so those of other generations say nothing.
+    """
+
+    def __init__(self, topic: str, generation: int, source: Source) -> None:
+        self._topic, self._generation, self._source = topic, generation, source
+        self._positions: dict[Partition, int] = {}
+        self._lettered: dict[Partition, Lettered] = {}
+
+    def of(self, partition: Partition) -> Lettered:
+        return self._lettered.get(partition, Lettered())
 
     async def catch_up(self, held: Ranges) -> None:
-        """Read the new letters, and forget those whose records the input topic no longer holds."""
-        parts = defaultdict(list, {key: [offsets] for key, offsets in self._offsets.items()})
-        async for records in self._source.read_on(self._cluster.dead_letters, self._positions):
+        """Read the new letters, and forget those whose records the input topics no longer hold."""
+        parts = defaultdict[tuple[Partition, bool], list[Offsets]](list)
+        async for records in self._source.read_on(self._topic, self._positions):
             found = defaultdict(list)
             for record in records:
-                topic, partition, offset = coordinates(record) or (None, 0, 0)
-                if topic == self._cluster.input and partition in held and 0 <= offset < 2**63:
-                    found[partition, dict(record.headers).get("reason") in _UNTIMELY].append(offset)
+                topic, number, offset = letters.coordinates(record) or ("", 0, 0)
+                if letters.generation(record) == self._generation and 0 <= offset < 2**63:
+                    is_untimely = dict(record.headers).get("reason") in _UNTIMELY
+                    found[Partition(topic, number), is_untimely].append(offset)
             for key, offsets in found.items():
                 parts[key].append(np.array(offsets, np.int64))
-        for key, arrays in parts.items():
-            every = np.sort(np.concatenate(arrays))
-            self._offsets[key] = every[every >= held[key[0]][0]]
+        for partition, (oldest, _) in held.items():
+            unreadable, untimely = self.of(partition)
+            self._lettered[partition] = Lettered(
+                _merged([unreadable, *parts[partition, False]], oldest),
+                _merged([untimely, *parts[partition, True]], oldest),
+            )
 
-    def among(self, partition: int, offsets: Offsets, untimely: bool) -> NDArray[np.bool_]:
-        """Which of `offsets` have a letter: as future or expired if `untimely`, else as not being an event."""
-        known = self._offsets.get((partition, untimely), _NONE)
-        return np.searchsorted(known, offsets, "right") > np.searchsorted(known, offsets, "left")
+
+def _merged(parts: list[Offsets], oldest: int) -> Offsets:
+    offsets = np.sort(np.concatenate(parts))
+    return offsets[offsets >= oldest]

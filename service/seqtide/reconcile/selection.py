@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from seqtide.reconcile.source import Source
+from seqtide.reconcile.source import Partition, Source
 from seqtide.settings import Reconcile
 
 _TAIL_RECORDS = 1_000
@@ -23,7 +23,18 @@ class Heading(msgspec.Struct):
 
     start: _Time
     end: _Time
+    generation: int | None = None
     segment: str | None = None
+    name: str | None = None
+
+    @property
+    def moment(self) -> tuple[int, datetime]:
+        """Later ticks have a higher one. A rebuild goes back in time, in a new generation."""
+        return self.generation or 0, self.end
+
+    @property
+    def stream(self) -> tuple[str, str]:
+        return self.segment or "", self.name or ""
 
 
 class Chosen(NamedTuple):
@@ -33,9 +44,10 @@ class Chosen(NamedTuple):
 
 class Selector:
     def __init__(self, settings: Reconcile, source: Source) -> None:
-        self._topic, self._segment, self._source = settings.patterns, settings.segment, source
+        self._topic, self._source = settings.patterns, source
+        self._segment, self._query = settings.segment, settings.query
         self._since, self._until = settings.tick or settings.since, settings.tick or settings.until
-        self._positions: dict[int, int] = {}
+        self._positions: dict[Partition, int] = {}
         self._given = OrderedDict[bytes, None]()
 
     async def unchecked(self) -> AsyncIterator[Chosen]:
@@ -51,6 +63,10 @@ class Selector:
                     self._given.popitem(last=False)
                 yield chosen
 
+    async def generation(self) -> int:
+        """How many rebuilds the latest ticks have behind them."""
+        return max((heading.generation or 0 for heading, _ in await self._tail()), default=0)
+
     async def _range(self) -> AsyncIterator[Chosen]:
         async for records in self._source.read_on(self._topic, self._positions):
             for chosen in self._ticks(records):
@@ -59,23 +75,24 @@ class Selector:
                     yield chosen
 
     async def _latest(self) -> AsyncIterator[Chosen]:
-        """The latest tick of each segment that has ticked lately. One miner may trail another."""
-        tail = await self._tail()
+        """The latest tick of each segment and query that has ticked lately. One miner may trail another."""
+        tail = sorted(await self._tail(), key=lambda chosen: (chosen.heading.moment, chosen.heading.stream))
         if not tail:
             return
-        tail.sort(key=lambda chosen: (chosen.heading.end, chosen.heading.segment or ""))
-        latest = {heading.segment: heading.end for heading, _ in tail}
+        newest = tail[-1].heading
+        lately = newest.generation or 0, newest.start
+        latest = {heading.stream: heading.moment for heading, _ in tail}
         for chosen in tail:
-            if chosen.heading.end == latest[chosen.heading.segment] >= tail[-1].heading.start:
+            if chosen.heading.moment == latest[chosen.heading.stream] >= lately:
                 yield chosen
 
     async def _tail(self) -> list[Chosen]:
         """The last ticks, read backward by doubling, since the topic may hold weeks of them."""
         left, size = await self._source.held(self._topic), _TAIL_RECORDS
         tail: list[Chosen] = []
-        while left and len({chosen.heading.end for chosen in tail}) < _TAIL_ENDS:
+        while left and len({chosen.heading.moment for chosen in tail}) < _TAIL_ENDS:
             ranges = {p: (max(first, stop - size), stop) for p, (first, stop) in left.items()}
-            async for _, records in self._source.read(self._topic, ranges):
+            async for _, records in self._source.read(ranges):
                 tail += self._ticks(records)
             left = {p: (first, ranges[p][0]) for p, (first, _) in left.items() if first < ranges[p][0]}
             size *= 2
@@ -87,5 +104,5 @@ class Selector:
                 heading = msgspec.json.decode(record.value or b"", type=Heading)
             except (ValueError, RecursionError):
                 continue  # With no start and end, it is no claim about the input.
-            if self._segment in (None, heading.segment):
+            if self._segment in (None, heading.segment) and self._query in (None, heading.name):
                 yield Chosen(heading, record.value)

@@ -3,15 +3,25 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiokafka import TopicPartition
 
 from seqtide.kafka import client, reading
+from seqtide.kafka.metadata import describe
 from seqtide.settings import Cluster
 
-Ranges = dict[int, tuple[int, int]]
-"""`[first, next)` by partition."""
+
+class Partition(NamedTuple):
+    topic: str
+    partition: int
+
+    def at(self, offset: int) -> str:
+        return f"offset {offset:,} of {self.topic} partition {self.partition}"
+
+
+Ranges = dict[Partition, tuple[int, int]]
+"""`[first, next)` of each partition."""
 
 
 @dataclass
@@ -21,27 +31,29 @@ class Source:
     admin: Any
     consumer: Any
 
-    async def held(self, topic: str) -> Ranges:
-        """The offsets that `topic` holds now; none if it does not exist."""
-        described = [found for found in await self.admin.describe_topics() if found["topic"] == topic]
-        places = [TopicPartition(topic, p["partition"]) for found in described for p in found["partitions"]]
+    async def held(self, *topics: str) -> Ranges:
+        """The offsets that the topics hold now; none for one that does not exist."""
+        described = await describe(self.admin, topics)
+        places = [
+            TopicPartition(name, n) for name, topic in described.items() for n in range(topic.partitions)
+        ]
         if not places:
             return {}
         firsts, ends = await self.consumer.beginning_offsets(places), await self.consumer.end_offsets(places)
-        return {place.partition: (firsts[place], ends[place]) for place in places}
+        return {Partition(*place): (firsts[place], ends[place]) for place in places}
 
-    async def read(self, topic: str, ranges: Ranges) -> AsyncIterator[tuple[int, list[Any]]]:
+    async def read(self, ranges: Ranges) -> AsyncIterator[tuple[Partition, list[Any]]]:
         """Batches of records, none empty, each with its partition."""
-        places = {TopicPartition(topic, partition): span for partition, span in ranges.items()}
+        places = {TopicPartition(*partition): span for partition, span in ranges.items()}
         async for place, records in reading.read(self.consumer, places):
             if records:
-                yield place.partition, records
+                yield Partition(*place), records
 
-    async def read_on(self, topic: str, positions: dict[int, int]) -> AsyncIterator[list[Any]]:
+    async def read_on(self, topic: str, positions: dict[Partition, int]) -> AsyncIterator[list[Any]]:
         """What `topic` holds past `positions`, which then move to its end."""
         held = await self.held(topic)
         ranges = {p: (max(first, positions.get(p, 0)), end) for p, (first, end) in held.items()}
-        async for _, records in self.read(topic, ranges):
+        async for _, records in self.read(ranges):
             yield records
         positions |= {partition: end for partition, (_, end) in held.items()}
 

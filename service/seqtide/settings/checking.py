@@ -73,6 +73,8 @@ class Selection(Group):
     """Check every tick that ends at or before this time."""
     segment: Item | None = None
     """Check this segment only. Default: all."""
+    query: Item | None = None
+    """Check the ticks of this named query only. Default: all."""
     every: Duration | None = None
     """Keep running, and look for ticks to check at this interval."""
 
