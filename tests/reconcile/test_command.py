@@ -16,7 +16,7 @@ from rig import SEQTIDE, Rig, seqtide, until
 from seqtide.kafka import client
 from seqtide.kafka.topics import KAFKA_MESSAGE_BYTES
 from seqtide.patterns import Pattern, Tick
-from seqtide.reconcile import job, selection
+from seqtide.reconcile import job, readers, selection
 from seqtide.reconcile.batches import BatchDecoder
 from seqtide.reconcile.claims import named_input
 from seqtide.reconcile.inputs import Inputs
@@ -97,6 +97,19 @@ def test_a_range_reads_the_input_once_and_drops_what_it_has_passed(honest, monke
 
     honest_input = honest.records("transactions")
     asyncio.run(run())
+
+
+def test_processes_share_a_long_read_and_one_that_fails_costs_only_time(honest, monkeypatch):
+    read_here, decode = [], BatchDecoder.decode
+    monkeypatch.setattr(BatchDecoder, "decode", lambda *args: read_here.extend(args[2]) or decode(*args))
+    monkeypatch.setattr(readers, "START_RECORDS", 100)
+    total = sum(offsets["next"] - offsets["first"] for offsets in honest.ticks()[-1]["offsets"])
+    assert outcomes(honest, readers=3) == ["match"]
+    assert total / 3 < len(read_here) < total / 2
+    read_here.clear()
+    monkeypatch.setenv("PYTHONHOME", "nowhere")
+    assert outcomes(honest, readers=3) == ["match"]
+    assert len(read_here) == total
 
 
 def test_forged_ticks_fail_and_say_how(rig, honest, forge):

@@ -8,7 +8,7 @@ import pytest
 
 from apriori.brute import events_of, rows_of
 from seqtide.errors import UncheckedError
-from seqtide.patterns import Pattern, Tick
+from seqtide.patterns import Pattern, Tick, Tracked
 from seqtide.reconcile.opinion import compare
 from seqtide.reconcile.report import Miscounted, Misstated
 from seqtide.settings import Query
@@ -22,7 +22,7 @@ START, END = min(row[1] for row in ROWS) * SECOND, max(row[1] for row in ROWS) *
 CASES = cases("ranks")
 
 
-def sides(query, window_count):
+def sides(query):
     everyone = {customer for customer, _, _ in ROWS}
     if query.rank == "contrast":
         members = {customer for customer, _, items in ROWS if query.cohort in items}
@@ -42,7 +42,7 @@ def honest(case):
         window_count=window_count,
         customers=len({row[0] for row in ROWS}),
         transactions=len({row[:2] for row in ROWS}),
-        sides=sides(Query(**options), window_count),
+        sides=sides(Query(**options)),
         query=Query(**options),
         patterns=case["patterns"],
     )
@@ -132,6 +132,12 @@ def test_a_falsified_funnel_or_side_fails():
     members, others = CONTRAST.sides
     found = checked(CONTRAST, sides=[members, others - 1])
     assert found.summary == f"{others - 1} second-side customers published and {others} counted"
+
+
+def test_the_cohorts_item_can_be_tracked():
+    members, query = CONTRAST.sides[0], Query(**dict(CONTRAST.query) | {"track": "member"})
+    assert checked(CONTRAST, query=query, tracked=[Tracked([["member"]], members, [members])]).agrees
+    assert not checked(CONTRAST, query=query, tracked=[Tracked([["member"]], 0, [0])]).agrees
 
 
 def test_the_windows_matter():

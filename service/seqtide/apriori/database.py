@@ -143,4 +143,5 @@ def _by_customer_and_time(events: Events) -> Counts:
     by_time = np.argsort(events.time)
     keys = events.customer[by_time].astype(np.int64) << _ID_BITS | np.arange(len(events))
     keys.sort()
-    return np.take(by_time, keys & _ID_MASK)
+    order: Counts = by_time[keys & _ID_MASK]
+    return order

@@ -1,6 +1,5 @@
 """Decodes input records, and notes where the dead letters do not bear out what the decoder says."""
 
-from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -54,8 +53,9 @@ class Batch(NamedTuple):
 
     offsets: Offsets
     """Of all its records."""
-    segments: dict[str | None, tuple[Events, Offsets]]
-    """Its events, less those that were dead-lettered, each with its offset."""
+    events: Events
+    """Less those that were dead-lettered."""
+    event_offsets: Offsets
     doubts: dict[Doubt, Offsets]
 
 
@@ -63,7 +63,7 @@ class BatchDecoder:
     """Raises InputError if this machine cannot read as the workers did, as without their item map."""
 
     def __init__(self, settings: Reconcile, reading: Reading) -> None:
-        self._reading, self._segment, self._max_ahead = reading, settings.segment, micros(settings.max_ahead)
+        self._reading, self._max_ahead = reading, micros(settings.max_ahead)
         self._decoder = Decoder(reading.fields, settings)
 
     @cached_property
@@ -98,8 +98,7 @@ class BatchDecoder:
             Doubt.AHEAD: offsets[rows[ahead]],
             Doubt.TIMELESS: offsets[[] if self._reading.by_first_release else timeless],
         }
-        segments = self._by_segment(events.take(np.flatnonzero(counted)), offsets[rows[counted]])
-        return Batch(offsets, dict(segments), {doubt: at for doubt, at in doubts.items() if len(at)})
+        return Batch(offsets, events.take(np.flatnonzero(counted)), offsets[rows[counted]], doubts)
 
     def _timeless(
         self, topic: str, records: list[Any], incomplete: Rows, unreadable: NDArray[np.bool_]
@@ -117,15 +116,3 @@ class BatchDecoder:
             [records[row] for row in incomplete], [topic] * len(incomplete)
         )
         return decoded.events, incomplete[decoded.rows]
-
-    def _by_segment(
-        self, events: Events, offsets: Offsets
-    ) -> Iterator[tuple[str | None, tuple[Events, Offsets]]]:
-        if events.segment is None:
-            yield None, (events, offsets)
-            return
-        offsets, at = offsets[np.argsort(events.segment, kind="stable")], 0  # as `by_segment` orders them
-        for name, part in events.by_segment():
-            if self._segment in (None, name):
-                yield name, (part, offsets[at : at + len(part)])
-            at += len(part)

@@ -90,7 +90,9 @@ async def read_chunk(
     )
 
 
-def _by_segment(events: Events, positions: Positions) -> Iterator[tuple[str | None, tuple[Events, Positions]]]:
+def _by_segment(
+    events: Events, positions: Positions
+) -> Iterator[tuple[str | None, tuple[Events, Positions]]]:
     if events.segment is not None:
         positions = positions[np.argsort(events.segment, kind="stable")]  # as `by_segment` orders them
     at = 0

@@ -1,102 +1,87 @@
 """The input that a tick names. It is kept between checks, so the next tick costs only what is new."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
 from aiokafka.errors import OffsetOutOfRangeError
 
 from seqtide.errors import UncheckedError
 from seqtide.events import NO_EVENTS, Events, concatenate
-from seqtide.reconcile.batches import Batch, BatchDecoder, Doubt, Reading
-from seqtide.reconcile.letters import Letters, Offsets
-from seqtide.reconcile.source import Partition, Ranges, Source
+from seqtide.reconcile.batches import BatchDecoder, Doubt, Reading
+from seqtide.reconcile.chunks import Chunk, read_chunk
+from seqtide.reconcile.letters import Letters
+from seqtide.reconcile.readers import Task, reading_elsewhere, shares
+from seqtide.reconcile.source import Ranges, Source
 from seqtide.settings import Reconcile
 
 
 class Evidence(NamedTuple):
     events: Events
     doubts: dict[Doubt, str]
-    """For each kind that was seen, a line about its first record."""
+    """For each kind that was seen, a line about one such record."""
     gaps: dict[str, int]
     """By topic, how many offsets hold no record. Compaction and transactions leave such gaps."""
 
 
-@dataclass
-class _Run:
-    """Offsets `[first, next)` of one partition."""
-
-    first: int
-    next: int
-    batches: list[Batch] = field(default_factory=list)
-
-
 class Inputs:
     def __init__(self, settings: Reconcile, reading: Reading, source: Source) -> None:
-        self._topics, self._source = reading.topics, source
+        self._settings, self._reading, self._source = settings, reading, source
         self._letters = Letters(settings.dead_letters, reading.generation, source)
         self._decoder = BatchDecoder(settings, reading)
-        self._runs: dict[Partition, _Run] = {}
+        self._chunks: list[Chunk] = []
+        """No two hold the same offset."""
 
     async def evidence(self, ranges: Ranges, segment: str | None) -> Evidence:
         """One segment's events in `ranges`. Raises UncheckedError if the topics do not hold those offsets."""
-        ranges = {partition: (first, stop) for partition, (first, stop) in ranges.items() if first < stop}
-        await self._cover(ranges)
-        parts, doubts, gaps = [], dict[Doubt, str](), dict.fromkeys(self._topics, 0)
-        for partition, (first, stop) in ranges.items():
-            gaps[partition.topic] += stop - first
-            for batch in self._runs[partition].batches:
-                gaps[partition.topic] -= len(_within(batch.offsets, first, stop))
-                if segment in batch.segments:
-                    events, offsets = batch.segments[segment]
-                    rows = _within(offsets, first, stop)
-                    parts.append(
-                        events if len(rows) == len(events) else events.take(np.arange(rows.start, rows.stop))
-                    )
-                for doubt, offsets in batch.doubts.items():
-                    if rows := _within(offsets, first, stop):
-                        doubts.setdefault(doubt, f"{partition.at(offsets[rows[0]])} {doubt.value}")
+        if not any(chunk.overlap(ranges) for chunk in self._chunks):
+            self._chunks = []
+        self._chunks = [chunk for chunk in self._chunks if not chunk.lies_before(ranges)]
+        while missing := self._missing(ranges):
+            self._chunks += await self._read(missing)
+        parts, doubts, gaps = [], dict[Doubt, str](), dict.fromkeys(self._reading.topics, 0)
+        for chunk in self._chunks:
+            if segment in chunk.segments:
+                parts.append(chunk.events(ranges, segment))
+            for partition, (first, stop) in chunk.overlap(ranges).items():
+                gaps[partition.topic] += chunk.gaps(partition, first, stop)
+                for doubt, offset in chunk.doubtful(partition, first, stop):
+                    doubts.setdefault(doubt, f"{partition.at(offset)} {doubt.value}")
         return Evidence(concatenate(parts or [NO_EVENTS]), doubts, gaps)
 
-    async def _cover(self, ranges: Ranges) -> None:
-        """Drop what lies before `ranges`, and read what is missing at either end."""
-        runs = {}
+    def _missing(self, ranges: Ranges) -> Ranges:
+        """For each partition, the first run of offsets in `ranges` that no chunk holds."""
+        missing = {}
         for partition, (first, stop) in ranges.items():
-            run = self._runs.get(partition)
-            if run is None or stop < run.first or run.next < first:
-                run = _Run(first, first)
-            while run.batches and run.batches[0].offsets[-1] < first:
-                run.first = int(run.batches.pop(0).offsets[-1]) + 1
-            runs[partition] = run
-        self._runs = runs
-        before = {p: (first, runs[p].first) for p, (first, _) in ranges.items() if first < runs[p].first}
-        after = {p: (runs[p].next, stop) for p, (_, stop) in ranges.items() if runs[p].next < stop}
-        if before or after:
-            held = await self._source.held(*self._topics)
-            _require(before, held)
-            _require(after, held)
-            await self._letters.catch_up(held)
-            for partition, batches in (await self._read(before)).items():
-                runs[partition].batches[:0], runs[partition].first = batches, before[partition][0]
-            for partition, batches in (await self._read(after)).items():
-                runs[partition].batches += batches
-                runs[partition].next = after[partition][1]
+            held = sorted(chunk.ranges[partition] for chunk in self._chunks if partition in chunk.ranges)
+            for held_first, held_stop in held:
+                if held_first <= first:
+                    first = max(first, held_stop)
+                else:
+                    stop = min(stop, held_first)
+            if first < stop:
+                missing[partition] = first, stop
+        return missing
 
-    async def _read(self, ranges: Ranges) -> dict[Partition, list[Batch]]:
-        batches: dict[Partition, list[Batch]] = {partition: [] for partition in ranges}
+    async def _read(self, ranges: Ranges) -> list[Chunk]:
+        held = await self._source.held(*self._reading.topics)
+        _require(ranges, held)
+        await self._letters.catch_up(held)
+        lettered = {partition: self._letters.of(partition) for partition in ranges}
+
+        async def read_here(share: Ranges) -> Chunk:
+            return await read_chunk(self._source, self._decoder, share, lettered, self._settings.segment)
+
+        own, *others = shares(ranges, self._settings.readers)
+        tasks = [Task(self._settings, self._reading, share, lettered) for share in others]
         try:
-            async for partition, records in self._source.read(ranges):
-                lettered = self._letters.of(partition)
-                batches[partition].append(await self._decoder.decode(partition.topic, records, lettered))
+            async with reading_elsewhere(tasks) as results:
+                chunks = [await read_here(own)]
+                for share, result in zip(others, results, strict=True):
+                    # What stopped another process will be raised here, in its own words, if it lasts.
+                    chunks.append(await result or await read_here(share))
         except OffsetOutOfRangeError:
-            _require(ranges, await self._source.held(*self._topics))
+            _require(ranges, await self._source.held(*self._reading.topics))
             raise
-        return batches
-
-
-def _within(offsets: Offsets, first: int, stop: int) -> range:
-    """The positions of those of the rising `offsets` that lie in `[first, stop)`."""
-    return range(*np.searchsorted(offsets, [first, stop]))
+        return chunks
 
 
 def _require(ranges: Ranges, held: Ranges) -> None:

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import AsyncGenerator
 
 from seqtide.kafka import client, topics
-from seqtide.kafka.bare import BARE
 from seqtide.reconcile.report import Report
 from seqtide.reconcile.selection import Selector
-from seqtide.reconcile.source import source
+from seqtide.reconcile.source import INPUT_OPTIONS, source
 from seqtide.reconcile.verdict import Checker
 from seqtide.settings import Reconcile
 
@@ -18,7 +17,7 @@ async def reports(settings: Reconcile) -> AsyncGenerator[Report]:
         client.admin(settings) as admin,
         client.producer(settings) as producer,
         source(settings, admin, auto_offset_reset="earliest") as ticks,
-        source(settings, admin, **BARE) as records,
+        source(settings, admin, **INPUT_OPTIONS) as records,
     ):
         selector, checker = Selector(settings, ticks), Checker(settings, records)
         created = False

@@ -46,6 +46,8 @@ def compare(events: Events, tick: Tick, limit: Candidates | None = None) -> Diff
             pairs = zip([*(tick.sides or []), 0, 0], recount.sides, strict=False)
             sides = [Total(published=published, counted=counted) for published, counted in pairs]
         order = [(-(pattern.score or 0), pattern.steps) for pattern in tick.patterns]
+    if query.cohort is not None and query.track:  # The cohort's item may be tracked, though never listed.
+        matcher = matcher_for(database, query.model_copy(update={"cohort": None}))
     faults += _tracked_faults(tick, query, matcher)
     differences = Differences(
         customers=Total(published=tick.customers, counted=customers),

@@ -8,8 +8,12 @@ from typing import Any, NamedTuple
 from aiokafka import TopicPartition
 
 from seqtide.kafka import client, reading
+from seqtide.kafka.bare import BARE
 from seqtide.kafka.metadata import describe
 from seqtide.settings import Cluster
+
+INPUT_OPTIONS = BARE | {"max_poll_records": 16_384}
+"""For a consumer of input. More records at a time outgrow the processor's cache, and rouse the collector."""
 
 
 class Partition(NamedTuple):

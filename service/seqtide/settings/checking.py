@@ -94,3 +94,5 @@ class Reconcile(Cluster, Candidates, Fields, Selection):
 
     max_ahead: Duration = Timing.model_fields["max_ahead"].default
     """The workers' --max-ahead."""
+    readers: int | None = Field(None, ge=1, le=64)
+    """The most processes that read a large input. Default: one for each core, up to 4."""
