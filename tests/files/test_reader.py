@@ -12,10 +12,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from files.formats import parquet, xlsx
-from seqtide.decoding.columns import CHUNK
+from files.formats import parquet, triples, xlsx
 from seqtide.errors import InputError
 from seqtide.files import read
+from seqtide.files.pieces import DOCUMENTS_A_PIECE
 from seqtide.settings import Fields
 from seqtide.units import moment
 from shared import SHARED, needs_shared
@@ -36,25 +36,6 @@ FRAME = pl.DataFrame(CLEAN, schema=["customer", "time", "item"], orient="row")
 LISTS = FRAME.group_by("customer", "time", maintain_order=True).agg(items="item")
 
 
-def triples(source, notices=None, **settings):
-    events = read(source, Fields(**settings), pytest.fail if notices is None else notices.append)
-    assert events.size.min() > 0
-    owners = np.repeat(np.arange(len(events)), events.size)
-    return [
-        (events.customer_names[events.customer[row]], moment(int(events.time[row])), events.item_names[item])
-        for row, item in zip(owners, events.item, strict=True)
-    ]
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(data, name="events.csv"):
-        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
-        return tmp_path / name
-
-    return save
-
-
 def timed(*times):
     return "customer;time;item\n" + "".join(f"ann;{time};tea\n" for time in times)
 
@@ -63,6 +44,12 @@ FORMS = {
     "clean.csv": CSV,
     "tabs.tsv": FRAME.write_csv(separator="\t"),
     "windows.csv": "\ufeff" + FRAME.write_csv(separator=";", line_terminator="\r\n", quote_style="always"),
+    "unicode.txt": FRAME.write_csv(separator="\t", line_terminator="\r\n").encode("utf-16"),
+    "powershell.jsonl": JSONL.encode("utf-16"),
+    "wrapped header.csv": CSV.replace("customer,", '"customer\n",'),
+    "pretty.json": "\n".join(json.dumps(document, indent=1) for document in DOCUMENTS),
+    "wrapped.json": json.dumps({"meta": {"tags": ["a"]}, "data": {"errors": [], "orders": DOCUMENTS}}),
+    "pages.jsonl": "".join(json.dumps({"orders": [document]}) + "\n" for document in DOCUMENTS),
     "mac.csv": CSV.replace("\n", "\r"),
     "title.csv": 'Sales, by customer,,\n"\n\n' + CSV.replace("NA\n", "NA\n\n,,\n  \n"),
     "header.csv": CSV.replace("customer,time,item\n", " Customer ,TIME,Item,\n\n"),
@@ -181,7 +168,7 @@ def test_integer_dates_are_dates(save):
         (["7", "7.0"], ["7", "7"]),
         (["1", "NULL", "2"], ["1", "2"]),
         (["1.0", "1", "1.10"], ["1.0", "1", "1.10"]),
-        (["NA", "EU", "null"], ["NA", "EU", "null"]),
+        (["NA", "EU", "None", "null", "\\N", "#N/A"], ["NA", "EU", "None"]),
         (['12" pizza', "[red]", '"a\nb"'], ['12" pizza', "[red]", "a\nb"]),
     ],
 )
@@ -210,7 +197,10 @@ def test_names_in_typed_columns():
         ('T\ncustomer,time,item\na,1,"x\ny"\n\n,soon,x\na,,x\na,1, \n', "3 of 4 rows .*lines 6, 7, 8\\)"),
         (timed(1, *[""] * 6), "6 of 7 rows .*lines 3, 4, 5, 6, 7, ...\\)"),
         (JSONL + '\n{"time":1,"item":1}\n{"customer":1,"item":1}\n', "2 of 4 rows .*lines 4, 5\\)"),
-        (JSONL * CHUNK + '\n{"customer":1,"time":1,"items":[]}', f"1 of .*line {2 * CHUNK + 2}\\)"),
+        (
+            JSONL * DOCUMENTS_A_PIECE + '\n{"customer":1,"time":1,"items":[]}',
+            f"1 of .*line {2 * DOCUMENTS_A_PIECE + 2}\\)",
+        ),
         (xlsx([[], FRAME.columns, CLEAN[0], [None, T1, "tea"]]), "1 of 2 rows .*'Sheet1', row 4\\)"),
     ],
     ids=["csv", "many", "jsonl", "long jsonl", "xlsx"],
@@ -232,15 +222,14 @@ REFUSALS = [
     ("", "no usable row .* it has no rows"),
     ("[]", "no usable row .* it has no rows"),
     (timed(), "no usable row .* it has no rows"),
-    (timed(""), "no usable row .* no customer, time or item"),
+    (timed(""), "no usable row .* 'time' is empty in every row"),
     (CSV + "a,1,nuts, salted\n", "line 5: there are more cells"),
     ("customer,time,item\na,1,x,y,z\n", "line 2: there are more cells"),
     (parquet(FRAME.with_columns(item=b"\xff")), "bytes that are not UTF-8"),
     (CSV + 'a,1,"nuts\nb,2,jam\n', "line 5: a quote is not closed"),
-    (CSV + "a,1,['tea' 'jam']\n", "line 5: .* not a valid list"),
+    (CSV + "a,1,['tea' jam]\n", "line 5: .* not a valid list"),
     (CSV + "a,1," + "x" * 5000, "line 5: .* over 4,096"),
     (CSV.encode("cp1252"), "not UTF-8"),
-    (CSV.encode("utf-16"), "not UTF-8"),
     (timed(1, "", "soon"), "line 4: the time 'soon'"),
     (timed("13/01/2026", "14/01/2026", "01/13/2026"), "line 4: .* another order"),
     (timed("2026-03-01 10:15 EST"), "--time-format"),
@@ -248,7 +237,7 @@ REFUSALS = [
     (timed(202603011015), "may be dates"),
     (timed(46082.5), "spreadsheet's day number"),
     (timed("1.77236E+12"), "not a valid"),
-    (xlsx([FRAME.columns, ["ann", T1.time(), "tea"]]), "row 2: the time has no date"),
+    (xlsx([FRAME.columns, ["ann", T1.time(), "tea"]]), "row 2: the time '00:15:00' has no date"),
     (JSONL + "{\n", "line 3: not JSON"),
     (JSONL + '{"customer":true,"time":1,"item":1}', "line 3: the customer True"),
     (JSONL + '{"customer":1,"time":[1],"item":1}', "line 3: the time"),

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from files.formats import parquet, xlsx
 from seqtide.cli import seqtide
 from seqtide.decoding import MAX_SEGMENT_LENGTH
-from seqtide.decoding.columns import CHUNK
 from seqtide.errors import InputError
 from seqtide.files import read
+from seqtide.files.pieces import DOCUMENTS_A_PIECE
 from seqtide.settings import Fields
 from seqtide.units import SECOND
 
@@ -104,7 +104,7 @@ def test_dotted_paths():
 
 
 def test_names_are_shared_between_files_and_chunks(tmp_path):
-    rows = [("ann", time, "tea", time // 7_000) for time in range(CHUNK + 2_000)]
+    rows = [("ann", time, "tea", time // 7_000) for time in range(DOCUMENTS_A_PIECE + 2_000)]
     (tmp_path / "a.jsonl").write_bytes(SOURCES["jsonl"](rows[1:]))
     (tmp_path / "b.csv").write_text("")
     (tmp_path / "c.csv").write_text("shop,customer,time,item\n0.0,ann,0,tea\n")

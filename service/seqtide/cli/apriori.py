@@ -37,7 +37,7 @@ def apriori(files: tuple[str, ...], settings: Sequencing, verbose: bool, as_json
     from seqtide.apriori import find_sequences
     from seqtide.files import read
 
-    events = read(list(files), settings, report=say)
+    events = read(list(files), settings, report=say, inform=say)
     for segment, part in events.segments_by_name():
         if segment is not None and not as_json:
             out.print(plain(segment), style="bold")

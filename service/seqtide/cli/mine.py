@@ -41,7 +41,7 @@ def mine(
     printing = not output and (as_json or not report)
     announce_compiling()
     with progress("mining", beside_output=printing) as update:
-        events = read(list(files), settings, say)
+        events = read(list(files), settings, say, inform=say)
         found = ticks(events, settings, say, update)
         found = page.keep(found) if page else found
         if output:

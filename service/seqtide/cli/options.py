@@ -112,7 +112,7 @@ def _stored() -> dict[str, Any]:
     if not FILE.exists():
         return {}
     try:
-        stored = _with_underscores(tomllib.loads(FILE.read_text("utf-8-sig")))
+        stored: dict[str, Any] = _with_underscores(tomllib.loads(FILE.read_text("utf-8-sig")))
     except (OSError, ValueError) as error:
         raise InputError(f"{FILE} cannot be read: {error}") from None
     if stored.keys() - _settings_of_commands:

@@ -2,94 +2,154 @@
 
 import csv
 import io
+import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
-from itertools import islice
+from itertools import chain
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from seqtide.decoding.schema import Schema
 from seqtide.errors import InputError
-from seqtide.files.cells import first_row
-from seqtide.files.rows import Places, Rows
-from seqtide.files.tables import HEADER_ROWS, find_header, select_cells, text_rows
+from seqtide.files.headers import HEADER_ROWS, NoHeader, Wanted
+from seqtide.files.layouts import refuse_other_table
+from seqtide.files.pieces import Format, Places, Table
+from seqtide.files.streams import Lines, Stream
 
 SEPARATORS = ",;\t|"
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_CELL_LINES = 100
+"""How far a block is extended to close a quote. A longer cell, or a stray quote, takes the slow way."""
 
 
-def read_csv(data: bytes, schema: Schema) -> Rows:
-    try:
-        head = list(islice(_lines(data), HEADER_ROWS))
-        (above, separator), header = find_header(_splits(head), schema)
-        body = data[len("".join(head[: above + 1]).encode()) :]
-        places = Places("line", partial(_line_numbers, body, separator, above + 2))
-        table = None
-        if not head[above].endswith("\r") and f'{separator} "'.encode() not in body:
-            with suppress(pl.exceptions.ComputeError):
-                table = _parse(body, separator, header, schema)
-        if table is None:
-            table = _parse(_requote(body, separator, above + 2), separator, header, schema)
-    except UnicodeDecodeError:
-        raise InputError('the text is not UTF-8; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)') from None
-    if table["spills"].any():
-        raise places.error(
-            first_row(table["spills"]),
-            f"there are more cells than the header's {len(header)}; quote any that holds {separator!r}",
-        )
-    return text_rows(table, header, schema, places)
+class Delimited(Format):
+    name = "CSV"
 
+    def __init__(self, stream: Stream) -> None:
+        super().__init__()
+        self._top = [line + "\n" for line in stream.opening.split("\n", HEADER_ROWS)[:HEADER_ROWS]]
+        self._lines = Lines(stream)
+        self._separator = ","
+        self._width = 0
 
-def _lines(data: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    def pieces(self, wanted: Wanted) -> Iterator[Table]:
+        header = self._read_header(wanted)
+        self._width = len(header)
+        wanted.positions(header)  # A missing column matters more than anything below the header.
+        while True:
+            first = self._lines.number
+            if not (block := self._block()):
+                return
+            cells, places = self._parse_strict(block, first) or self._parse_loose(block, first)
+            yield Table.of_cells(cells, header, wanted, places)
 
+    def _read_header(self, wanted: Wanted) -> list[str]:
+        likeliest = max(SEPARATORS, key=self._evenness)
+        if wanted.names:
+            self._separator = likeliest
+            return list(wanted.names)
+        (end, self._separator), header = wanted.find_header(self._top_records(likeliest))
+        if not wanted.are_all_in(header):
+            others = chain.from_iterable(map(self._top_records, SEPARATORS))
+            place, other = wanted.find_header(others)
+            if wanted.count_in(other) > wanted.count_in(header):
+                (end, self._separator), header = place, other
+        for _ in range(end):
+            self._lines.line()
+        if wanted.lacking(header) or wanted.everything:
+            refuse_other_table([cells for _, cells in self._top_records(self._separator)], header)
+        if wanted.is_data(header):
+            raise NoHeader(header)
+        return header
 
-def _splits(lines: list[str]) -> Iterator[tuple[tuple[int, str], list[str]]]:
-    for number, line in enumerate(lines):
-        for separator in SEPARATORS:
-            cells = csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
-            yield (number, separator), next(cells)
+    def _top_records(self, separator: str) -> Iterator[tuple[tuple[int, str], list[str]]]:
+        """The record that would start at each of the first lines, with its last line and the separator."""
+        for above in range(len(self._top)):
+            reader = csv.reader(self._top[above:], delimiter=separator, skipinitialspace=True)
+            cells: list[str] = []
+            with suppress(csv.Error):
+                cells = next(reader)
+            yield (above + reader.line_num, separator), cells
 
+    def _evenness(self, separator: str) -> tuple[int, int]:
+        """How many of the first lines have the commonest number of cells over one, and that number."""
+        widths = Counter(len(cells) for _, cells in self._top_records(separator) if len(cells) > 1)
+        return max(((lines, width) for width, lines in widths.items()), default=(0, 0))
 
-def _parse(body: bytes, separator: str, header: list[str], schema: Schema) -> pl.DataFrame:
-    cells = pl.scan_csv(
-        body,
-        has_header=False,
-        separator=separator,
-        schema={str(position): pl.String for position in range(len(header) + 1)},
-        extra_columns="ignore",
-        missing_columns="insert",
-        truncate_ragged_lines=True,
-        raise_if_empty=False,
-    )
-    spills = pl.last().str.strip_chars().fill_null("") != ""
-    return cells.select(*select_cells(cells, header, schema), spills=spills).collect(engine="streaming")
+    def _block(self) -> str:
+        """Whole lines that, as a rule, do not end inside quotes."""
+        block = self._lines.block()
+        if '"' not in block:
+            return block
+        parts, quotes = [block], block.count('"')
+        while quotes % 2 and len(parts) <= _CELL_LINES:
+            parts.append(self._lines.line())
+            quotes += parts[-1].count('"')
+        return "".join(parts)
 
+    def _parse_strict(self, block: str, first: int) -> tuple[pl.DataFrame, Places] | None:
+        """The quick way, for a block that keeps to RFC 4180 and to the header's width. Polars misreads others."""
+        if '"' in block:
+            cell = f'(?:{_QUOTED}|[^"\n{self._separator}]*)'
+            if not pl.Series([block]).str.contains(f"^(?:{cell}[\n{self._separator}])*$").item():
+                return None
+        try:
+            cells = pl.read_csv(
+                b"\n" + block.encode(),  # Polars would unpack a block that starts as zlib data does, with x^.
+                skip_lines=1,
+                has_header=False,
+                separator=self._separator,
+                schema=self._schema(),
+                missing_columns="insert",
+                raise_if_empty=False,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if len(cells) == self._lines.number - first:
+            return cells, Places("line", range(first, self._lines.number))
+        breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
+        lengths = breaks.to_numpy().astype(np.int64) + 1
+        return cells, Places("line", first + np.cumsum(lengths) - lengths)
 
-def _records(body: bytes, separator: str, line: int) -> Iterator[tuple[int, list[str]]]:
-    """Each record with the number of its first line."""
-    reader = csv.reader(_lines(body), delimiter=separator, skipinitialspace=True, strict=True)
-    start = line
-    try:
-        for record in reader:
-            yield start, record
-            start = line + reader.line_num
-    except csv.Error:
-        raise InputError(f'line {start}: a quote is not closed; write a quote inside quotes as ""') from None
+    def _parse_loose(self, block: str, first: int) -> tuple[pl.DataFrame, Places]:
+        """The slow way, which takes 12" pizza, spaces around quotes, and empty cells past the last column."""
+        rows, numbers = [], []
+        for number, cells in self._records(block, first):
+            if any(map(str.strip, cells[self._width :])):
+                raise InputError(
+                    f"line {number}: there are more cells than the header's {self._width}; "
+                    f"quote any that holds {self._separator!r}"
+                )
+            rows.append(cells[: self._width] + [""] * (self._width - len(cells)))
+            numbers.append(number)
+        return pl.DataFrame(rows, self._schema(), orient="row"), Places("line", np.array(numbers))
 
+    def _records(self, block: str, number: int) -> Iterator[tuple[int, list[str]]]:
+        """Each record that starts in `block`, with the number of its first line."""
+        separator, end = self._separator, self._lines.number
+        cell = f'(?: *{_QUOTED} *|(?! *")[^\n{separator}]*)'
+        is_well_quoted = re.compile(f"(?:{cell}[\n{separator}])*+").fullmatch
+        taken: list[str] = []
 
-def _requote(body: bytes, separator: str, line: int) -> bytes:
-    """The same cells in the strict form that polars takes: 12" pizza becomes "12"" pizza"."""
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(record for _, record in _records(body, separator, line))
-    return text.getvalue().encode()
+        def lines() -> Iterator[str]:
+            for line in chain(io.StringIO(block), iter(self._lines.line, "")):
+                taken.append(line)
+                yield line
 
+        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+        with suppress(
+            csv.Error
+        ):  # The one error is a cell of over 131,072 characters: an open quote, as a rule.
+            while number < end:
+                cells, record = next(reader), "".join(taken)
+                if '"' in record and not is_well_quoted(record):
+                    break
+                yield number, cells
+                number += len(taken)
+                taken.clear()
+        if number < end:
+            raise InputError(f'line {number}: a quote is not closed; write a quote inside quotes as ""')
 
-def _line_numbers(body: bytes, separator: str, line: int, rows: NDArray[np.intp]) -> list[int]:
-    if b'"' not in body:
-        return [line + row for row in rows.tolist()]
-    wanted = set(rows.tolist())
-    records = islice(_records(body, separator, line), max(wanted) + 1)
-    return [start for row, (start, _) in enumerate(records) if row in wanted]
+    def _schema(self) -> pl.Schema:
+        return pl.Schema({str(position): pl.String() for position in range(self._width)})

@@ -1,64 +1,102 @@
 """Several items in one cell of text."""
 
-import ast
+import re
 from collections import Counter
 from contextlib import suppress
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from seqtide.decoding.names import is_blank, name_of
 from seqtide.decoding.rejections import BadEvent, quote
-from seqtide.files.cells import BadRow, encode, first_row
+from seqtide.files.columns import NUMBER_GAPS, BadRow
+
+_BRACKETS = {
+    r"(?:ARRAY)?\[": r"\]",  # JSON, Python, numpy, Spark, DuckDB, ClickHouse
+    r"\{": r"\}",  # PostgreSQL, a Python set
+    r"(?:c|set|list|List|Array|WrappedArray|ArraySeq)?\(": r"\)",  # a Python tuple, R, Scala
+    r"frozenset\(\{": r"\}\)",
+    r"array\(\[": r"\](?:,\s+dtype=[^()]*)?\)",
+}
+_BRACKETED = "(?s)^(?:" + "|".join(f"{left}(.*){right}" for left, right in _BRACKETS.items()) + ")$"
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_BARE = r"""[^\s,"'\[\]{}](?:[^,"\[\]{}]*[^\s,"\[\]{}])?"""
+_NUMBER = r"-?\d+(?:\.\d*)?(?:e[-+]\d+)?"
+_UNSPACED = rf"(?:{_QUOTED}|{_NUMBER}|None|nan)"
+
+_inside_brackets = re.compile(_BRACKETED).fullmatch
+_has_commas = re.compile(rf"(?s)(?:(?:{_QUOTED}|{_BARE})\s*(?:,\s*|$))*+").fullmatch
+_has_spaces = re.compile(rf"(?s)(?:{_UNSPACED}(?:\s+|$))++").fullmatch
+_between_commas = re.compile(rf"(?s){_QUOTED}|{_BARE}").findall
+_between_spaces = re.compile(rf"(?s){_UNSPACED}").findall
+_NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|{_NUMBER})\)")
+_ESCAPE = re.compile(r"(?s)\\(x[0-9a-f]{2}|u[0-9a-fA-F]{4}|U00[01][0-9a-f]{5}|.)")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 
 
-def refuse_joined(column: pl.Series) -> None:
-    """Raise BadRow if a cell looks like joined items: each of its pieces is found in another cell too."""
-    distinct = column.drop_nulls().unique(maintain_order=True)
-    distinct = distinct.filter(~distinct.str.starts_with("["))
+def refuse_joined(cells: pl.Series) -> None:
+    """Raise BadRow if one of the distinct `cells` looks like joined items: each of its pieces is in another too."""
     for separator in ",;|":
-        if not distinct.str.contains(separator, literal=True).any():
+        if not cells.str.contains(separator, literal=True).any():
             continue
-        cells = [set(filter(None, map(str.strip, cell.split(separator)))) for cell in distinct]
-        counts = Counter(piece for pieces in cells for piece in pieces)
-        for cell, pieces in zip(distinct, cells, strict=True):
-            if len(pieces) > 1 and all(counts[piece] > 1 for piece in pieces):
+        pieces = [set(filter(None, map(str.strip, cell.split(separator)))) for cell in cells]
+        counts = Counter(piece for own in pieces for piece in own)
+        for row, own in enumerate(pieces):
+            if len(own) > 1 and all(counts[piece] > 1 for piece in own):
                 raise BadRow(
-                    first_row(column == cell),
-                    f"{quote(cell)} may be several items; set --item-separator {separator!r} if it is, "
+                    row,
+                    f"{quote(cells[row])} may be several items; set --item-separator {separator!r} if it is, "
                     "or --items-field items if it is one",
                 )
 
 
-def split_lists(column: pl.Series, separator: str | None) -> pl.Series:
-    """A column of text, as lists if there is a separator or a JSON or Python list. Raises BadRow."""
-    if separator:
-        return column.str.split(separator).list.eval(pl.element().str.strip_chars())
-    if not (column.str.starts_with("[") & column.str.ends_with("]")).any():
-        return column
-    distinct, codes = encode(column)
+def read_lists(cells: pl.Series) -> list[list[str]] | None:
+    """The items of each of the distinct `cells`, or None if none is a list. Raises BadRow.
+
+    `["tea"]` and `['tea']` are lists anywhere. `[tea]` and `{tea}` are names, unless most cells have brackets.
+    """
+    bracketed = cells.str.contains(_BRACKETED)
+    if not bracketed.any():
+        return None
+    of_lists = 2 * bracketed.sum() > len(cells)
     lists: list[list[str]] = []
     try:
-        lists.extend(map(_cell_items, distinct))
+        for cell, has_brackets in zip(cells, bracketed, strict=True):
+            lists.append(_items(cell, of_lists) if has_brackets else [cell])
     except (BadEvent, ValueError) as bad:
-        raise BadRow(int(np.argmax(codes == len(lists))), bad) from None
-    return pl.Series([*lists, []], dtype=pl.List(pl.String))[codes]
+        raise BadRow(len(lists), bad) from None
+    return None if all(items == [cell] for items, cell in zip(lists, cells, strict=True)) else lists
 
 
-def _cell_items(cell: str) -> list[str]:
-    if not (cell.startswith("[") and cell.endswith("]")):
+def _items(cell: str, of_lists: bool) -> list[str]:
+    if cell.startswith("["):
+        with suppress(msgspec.DecodeError, RecursionError):
+            return [name_of(item, "item") for item in msgspec.json.decode(cell) if not is_blank(item)]
+    found = _inside_brackets(cell)
+    inside = _NUMPY_SCALAR.sub(r"\1", found[found.lastindex or 0].strip()) if found else cell
+    if not (of_lists or inside.startswith(("'", '"'))):
         return [cell]
-    items = None
-    try:
-        items = msgspec.json.decode(cell)
-    except (msgspec.DecodeError, RecursionError):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            # Python joins strings that have no comma between them, as those of a printed array do.
-            if repr(literal := ast.literal_eval(cell)).replace(" ", "") == cell.replace(" ", ""):
-                items = literal
-    if isinstance(items, list):
-        return [name_of(item, "item") for item in items if not is_blank(item)]
-    if cell[1] in "'\"":
-        raise ValueError(f'{quote(cell)} is not a valid list; write it as ["tea", "milk"]')
-    return [cell]
+    if _has_spaces(inside):
+        elements = _between_spaces(inside)
+    elif _has_commas(inside):
+        elements = _between_commas(inside)
+    else:
+        raise ValueError(f'{quote(cell)} is not a valid list of names; write it as ["tea", "milk"]')
+    if any(re.fullmatch(r"(?s)(?:.*\s)?\.\.\.(?:\s.*)?", text) for text in elements if text[0] not in "'\""):
+        raise ValueError(f"{quote(cell)} is a list that was cut short in printing; save it as JSON")
+    return list(filter(None, map(_name, elements)))
+
+
+def _name(element: str) -> str:
+    """The name that an element of a list stands for; "" for a gap."""
+    if element[0] in "'\"":
+        name = _ESCAPE.sub(_unescaped, element[1:-1])
+        return name.encode("utf-16", "surrogatepass").decode("utf-16")  # An escape may be half a character.
+    if element in NUMBER_GAPS and element != "NA":
+        return ""
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", element)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _CONTROLS.get(code, code)

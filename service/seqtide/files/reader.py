@@ -1,115 +1,118 @@
-"""The one reader behind `mine`, `apriori`, `send` and the Python API."""
+"""The one reader behind `mine`, `explain`, `apriori`, `send` and the Python API.
 
-import gzip
-import re
-import sys
-import zlib
-from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
-from itertools import chain, islice
-from os import PathLike, fspath
-from pathlib import Path
-from typing import Any, TypeAlias
+a format -> pieces of records -> Shaper -> rows of parts -> Collector -> events
+"""
 
+from collections.abc import Callable, Iterator
+from typing import NoReturn
+
+from seqtide.decoding.paths import match
 from seqtide.decoding.rejections import quote
-from seqtide.decoding.schema import Schema
+from seqtide.decoding.shaping import Shaping
 from seqtide.decoding.times import Times
 from seqtide.errors import InputError
 from seqtide.events import Events, concatenate
-from seqtide.files import delimited, documents, frames, spmf, workbooks
-from seqtide.files.cells import lookalikes
-from seqtide.files.rows import Rows, usable_events
+from seqtide.files import notices
+from seqtide.files.collector import Collector
+from seqtide.files.headers import MissingColumn, Wanted, listed
+from seqtide.files.inputs import Input, Source, inputs
+from seqtide.files.notices import Reading
+from seqtide.files.pieces import Format, Table
+from seqtide.files.rows import OnRefusal, Shaper
 from seqtide.settings import Fields
 
-Source: TypeAlias = str | PathLike[str] | frames.Frame | Iterable[Any]
-"""A path, "-" for standard input, several paths, a pandas, polars or Arrow frame, or events.
-
-An event is a mapping or a (customer, time, items) tuple. With a segment field, the segment comes fourth.
-"""
-
-_OTHER_ARCHIVES = (b"\xd0\xcf\x11\xe0", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9", b"ARROW1", b"Obj\x01")
+Report = Callable[[str], None]
 
 
-def read(source: Source, fields: Fields, report: Callable[[str], None]) -> Events:
+def _stop(error: InputError, rows: int) -> NoReturn:
+    raise error
+
+
+def read(
+    source: Source,
+    fields: Fields,
+    report: Report,
+    inform: Report | None = None,
+    on_refusal: OnRefusal = _stop,
+) -> Events:
     """The events of `source`, in its order, each with at least one item.
 
-    Rows with no customer, time, item or segment are skipped, and `report` gets a line that counts them.
-    It also hears of items that may be one, spelled in several ways.
-    Raises InputError for any other bad row, and for a source with no usable row.
+    Rows with no customer, time, item or segment are skipped. `report` hears of them, and of whatever else may
+    not be as the user meant it. `inform` hears how many rows --where left out.
+    Raises InputError for a source with no usable row and, unless `on_refusal` is given, for any other bad row.
     """
-    schema, times = Schema(fields), Times(fields)
-    parts: list[Events] = []
-    notices: list[str] = []
-    for name, load in _inputs(source, schema, fields):
-        try:
-            for rows in load():
-                events, found = usable_events(rows, times)
-                parts.append(events)
-                notices += (f"{name}: {notice}" for notice in found)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from None
-    if not any(parts):
-        raise InputError(f"no usable row in {notices[0]}")
-    events = concatenate(list(filter(None, parts)))
-    if pairs := lookalikes(events.item_names):
-        others = f", as do {len(pairs) - 1:,} more such pairs" * (len(pairs) > 1)
-        notices.append(
-            f"{quote(pairs[0][0])} and {quote(pairs[0][1])} count as two items{others}; "
-            "they differ only in case, Unicode form, spaces or a full stop, so spell them alike if they are one"
-        )
-    for notice in notices:
+    reader = _Reader(fields, on_refusal)
+    shaping = reader.shaping
+    tuple_paths = {role: paths[0] for role, paths in shaping.roles.items()}
+    readings = list(map(reader.read, inputs(source, fields.encoding, tuple_paths)))
+    found = list(notices.about_inputs(readings, shaping, fields.fill_down))
+    if not any(reading.events for reading in readings):
+        raise InputError(f"no usable row in {readings[0].name}: {'; '.join(readings[0].notices)}")
+    events = shaping.rename(concatenate([reading.events for reading in readings if reading.events]))
+    if inform and fields.where:
+        inform(f"--where left out {sum(reading.filtered for reading in readings):,} of {reader.rows:,} rows.")
+    for notice in (*found, *notices.about_names(events, shaping, fields.where)):
         report(notice)
     return events
 
 
-def _inputs(source: Any, schema: Schema, fields: Fields) -> Iterator[tuple[str, Callable[[], list[Rows]]]]:
-    """The name of each input, and a function that loads it."""
-    if frames.is_frame(source):
-        yield "the frame", lambda: [frames.read_frame(source, schema)]
-        return
-    if isinstance(source, str | PathLike):
-        source = [source]
-    if isinstance(source, Mapping | bytes) or not isinstance(source, Iterable):
-        raise InputError(f"cannot read a {type(source).__name__}; give a path, a data frame or events")
-    rest = iter(source)
-    first = list(islice(rest, 1))
-    if not (first and isinstance(first[0], str | PathLike)):
-        yield "the events", lambda: [documents.read_objects(chain(first, rest), schema)]
-        return
-    for path in map(fspath, chain(first, rest)):
-        yield "standard input" if path == "-" else path, partial(_read_file, path, schema, fields)
+class _Reader:
+    def __init__(self, fields: Fields, on_refusal: OnRefusal) -> None:
+        self.shaping, self._times = Shaping(fields), Times(fields)
+        self._fields, self._on_refusal = fields, on_refusal
+        self._wanted = Wanted.of(self.shaping, fields)
+        self.rows = 0
+        """How many records the inputs so far had. `_row` counts on, so that no two have one number."""
 
+    def read(self, source: Input) -> Reading:
+        try:
+            with source.format as opened:
+                return self._read(source.name, opened)
+        except MissingColumn as error:
+            offer = f", or let `{source.inspection}` suggest a command" if source.inspection else ""
+            raise InputError(f"{source.name}: {error}{offer}") from None
+        except InputError as error:
+            raise InputError(f"{source.name}: {error}") from None
+        except UnicodeEncodeError as error:
+            raise InputError(f"{source.name}: {quote(error.object)} is not valid Unicode") from None
 
-def _read_file(path: str, schema: Schema, fields: Fields) -> list[Rows]:
-    data = _contents(path)
-    suffix = Path(path.lower().removesuffix(".gz")).suffix
-    if not re.search(rb"\S", data):
-        return [Rows.empty()]
-    if data.startswith(_OTHER_ARCHIVES):
-        raise InputError(
-            "this format is not read; use CSV, JSON Lines, Parquet, xlsx or SPMF, plain or gzipped"
-        )
-    if suffix == ".xlsx" or data.startswith(b"PK\x03\x04"):
-        return workbooks.read_xlsx(data, schema)
-    if suffix == ".parquet" or data.startswith(b"PAR1\x15"):
-        return [frames.read_parquet(data, schema)]
-    if suffix == ".spmf" or spmf.looks_like_spmf(data):
-        if schema.segment is not None:
-            raise InputError("SPMF has no segments; leave out --segment-field")
-        return [spmf.read_spmf(data)]
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*(?:(?:\[\s*)?\{\s*"|\[\s*\])', data):
-        return [documents.read_json(data, fields)]
-    return [delimited.read_csv(data, schema)]
+    def _read(self, name: str, source: Format) -> Reading:
+        shaper = Shaper(self.shaping, self._fields.fill_down, self.rows + 1, self._on_refusal)
+        collector = Collector(self._times, self._on_refusal)
+        untyped = may_be_lists = may_be_joined = False
+        for piece in source.pieces(self._wanted):
+            collector.add(shaper.rows(piece), list(shaper.fields))
+            if isinstance(piece, Table):
+                untyped, may_be_lists = piece.untyped, not self._fields.item_separator
+                is_plural_by_default = "items" in piece.columns.columns and not self._fields.items_field
+                may_be_joined = is_plural_by_default and "items" in self.shaping.direct
+        events = collector.events(untyped=untyped, may_be_lists=may_be_lists, may_be_joined=may_be_joined)
+        height, self.rows = shaper.next_row - 1 - self.rows, shaper.next_row - 1
+        found = [*source.notices, *self._unknown_inputs(shaper)] if height else list(source.notices)
+        if not events:
+            found.append(self._why_empty(height, shaper, collector))
+        return Reading(name, events, collector.skipped, shaper.filtered, found)
 
+    def _unknown_inputs(self, shaper: Shaper) -> Iterator[str]:
+        for path in self.shaping.inputs:
+            if path not in shaper.filled and not match(shaper.fields, path):
+                yield f"{quote(path)} is null, since no row has such a field among {listed(shaper.fields)}"
 
-def _contents(path: str) -> bytes:
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
-        return (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).removeprefix(BOM_UTF8)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError("the gzip data is damaged or cut short; copy the file again") from None
-    except IsADirectoryError:
-        raise InputError("this is a folder; name the files in it") from None
-    except OSError as error:
-        raise InputError(f"{error.strerror}; check the path") from None
+    def _why_empty(self, height: int, shaper: Shaper, collector: Collector) -> str:
+        """Raises MissingColumn if it is that no record has a field."""
+        if not height:
+            return "it has no rows"
+        empty = {
+            role: paths for role, paths in self._wanted.required.items() if shaper.filled.isdisjoint(paths)
+        }
+        absent = Wanted(empty)
+        if shaper.fields and absent.lacking(list(shaper.fields)):
+            raise absent.missing(list(shaper.fields))
+        if shaper.filtered == height:
+            return "--where is true for none of its rows"
+        for role, paths in empty.items():
+            for name in (name for path in paths for name in match(shaper.fields, path)):
+                return f"{quote(name)} is empty in every row; set --{role}-field to one of {listed(shaper.fields)}"
+        if collector.skipped.count:
+            return f"its rows have no {notices.parts_of_a_row(self.shaping)}"
+        return "its rows are refused"

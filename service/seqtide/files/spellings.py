@@ -1,16 +1,15 @@
 """Dates as people and spreadsheets spell them, rewritten as ISO 8601."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
 import polars as pl
 
 from seqtide.decoding.rejections import quote
-from seqtide.decoding.times import NUMBER
-from seqtide.files.cells import BadRow, first_row
+from seqtide.files.columns import BadRow, first_row
 
-_ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?$"
 _SPELLED = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?(?<date>[^:]+?)"
     r"(?:(?:T|,?\s+(?:at\s+)?|:)(?<hour>\d\d?)(?<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)"
@@ -23,66 +22,69 @@ _MONTH_NAMES = [
 ]
 _PLAIN = ["%Y %m %d", *_MONTH_NAMES]
 """Spellings that have one meaning, once each separator is a space."""
-_RIVALS = [["%d %m %Y", "%d %m %y"], ["%m %d %Y", "%m %d %y"], ["%y %m %d"]]
+_RIVALS: list[tuple[str, ...]] = [("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",)]
 """The orders that a date of numbers may be in. A column keeps to one."""
 
 
-def as_iso(column: pl.Series) -> pl.Series:
-    """`column` with the dates that it spells otherwise in ISO 8601. Other text stays as it is.
+class Spellings:
+    """Rewrites the parts of one column, and learns from each in which order the column has day and month."""
 
-    Raises BadRow if the column does not settle the order of day and month.
-    """
-    rows = (~column.str.contains(f"{_ISO}|^{NUMBER}$")).arg_true()
-    if rows.is_empty():
-        return column
-    parts = column[rows].str.strip_chars().str.extract_groups(_SPELLED).struct.unnest()
-    try:
-        dates = _read_dates(parts["date"], column[rows])
-    except BadRow as bad:
-        raise BadRow(rows[bad.row], bad) from None
-    hour, half = pl.col("hour").cast(pl.Int8), pl.col("half").str.to_uppercase()
-    iso = pl.concat_str(
-        pl.col("date").replace_strict(dates, default=None, return_dtype=pl.String),
-        pl.lit("T"),
-        pl.when(half.is_null() | (hour > 12))
-        .then(hour)
-        .otherwise(hour % 12 + 12 * (half == "PM"))
-        .fill_null(0)
-        .cast(pl.String)
-        .str.zfill(2),
-        pl.col("rest").fill_null(":00"),
-        pl.coalesce("offset", pl.when(pl.col("zone").is_not_null()).then(pl.lit("Z")), pl.lit("")),
-    )
-    return column.clone().scatter(rows, parts.select(iso.fill_null(column[rows])).to_series())
+    def __init__(self) -> None:
+        self._orders = _RIVALS
+
+    def as_iso(self, cells: pl.Series) -> pl.Series:
+        """`cells` with the dates that they spell otherwise in ISO 8601. Other text stays as it is.
+
+        Raises Ambiguous if the parts so far do not settle the order, and BadRow if no order fits them all.
+        """
+        parts = cells.str.strip_chars().str.extract_groups(_SPELLED).struct.unnest()
+        dates = self._read_dates(parts["date"], cells)
+        hour, half = pl.col("hour").cast(pl.Int8), pl.col("half").str.to_uppercase()
+        hour_of_day = (
+            pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "PM"))
+        )
+        iso = pl.concat_str(
+            pl.col("date").replace_strict(dates, default=None, return_dtype=pl.String),
+            pl.lit("T"),
+            hour_of_day.fill_null(0).cast(pl.String).str.zfill(2),
+            pl.col("rest").fill_null(":00"),
+            pl.coalesce("offset", pl.when(pl.col("zone").is_not_null()).then(pl.lit("Z")), pl.lit("")),
+        )
+        return parts.select(iso.fill_null(cells)).to_series()
+
+    def _read_dates(self, dates: pl.Series, cells: pl.Series) -> dict[str, str]:
+        """The ISO form of each distinct date that can be read."""
+        distinct = dates.drop_nulls().unique(maintain_order=True)
+        distinct = distinct.filter(distinct.str.contains(r"\d\D+\d"))
+        spaced = distinct.str.replace_all(r"(\d)(?:st|nd|rd|th)\b", "$1").str.replace_all(r"[-/.,\s]+", " ")
+        texts = dict(zip(distinct, spaced.str.strip_chars(), strict=True))
+        plain = _readable(texts, _PLAIN)
+        others = {date: text for date, text in texts.items() if date not in plain}
+        readings = {order: _readable(others, order) for order in _RIVALS}
+        numeric = [date for date in others if any(date in reading for reading in readings.values())]
+        fitting = [order for order in self._orders if len(readings[order]) == len(numeric)]
+        if not fitting:
+            best = max((readings[order] for order in self._orders), key=len)
+            row = first_row(dates == next(date for date in numeric if date not in best))
+            raise BadRow(
+                row, f"{quote(cells[row])} has day and month in another order than other rows; use one"
+            )
+        self._orders = fitting
+        for date in numeric:
+            if len({readings[order][date] for order in fitting}) > 1:
+                row = first_row(dates == date)
+                options = (f"{_format_of(cells[row], date, o)!r} for {readings[o][date]}" for o in fitting)
+                raise Ambiguous(
+                    row, f"{quote(cells[row])} is ambiguous; set --time-format {' or '.join(options)}"
+                )
+        return plain | readings[fitting[0]]
 
 
-def _read_dates(dates: pl.Series, cells: pl.Series) -> dict[str, str]:
-    """The ISO form of each distinct date that can be read."""
-    distinct = dates.drop_nulls().unique(maintain_order=True)
-    spaced = distinct.str.replace_all(r"(\d)(?:st|nd|rd|th)\b", "$1").str.replace_all(r"[-/.,\s]+", " ")
-    texts = dict(zip(distinct, spaced.str.strip_chars(), strict=True))
-    plain = _readable(texts, _PLAIN)
-    others = {date: text for date, text in texts.items() if date not in plain}
-    readings = [_readable(others, spellings) for spellings in _RIVALS]
-    numeric = [date for date in others if any(date in reading for reading in readings)]
-    whole = [reading for reading in readings if len(reading) == len(numeric)]
-    if not whole:
-        best = max(readings, key=len)
-        row = first_row(dates == next(date for date in numeric if date not in best))
-        raise BadRow(row, f"{quote(cells[row])} has day and month in another order than other rows; use one")
-    for date in numeric:
-        if len({reading[date] for reading in whole}) > 1:
-            row = first_row(dates == date)
-            options = [
-                f"{_format_of(cells[row], date, spellings)!r} for {reading[date]}"
-                for reading, spellings in zip(readings, _RIVALS, strict=True)
-                if reading in whole
-            ]
-            raise BadRow(row, f"{quote(cells[row])} is ambiguous; set --time-format {' or '.join(options)}")
-    return plain | whole[0]
+class Ambiguous(BadRow):
+    """A date that later rows may yet settle."""
 
 
-def _readable(texts: dict[str, str], spellings: list[str]) -> dict[str, str]:
+def _readable(texts: dict[str, str], spellings: Sequence[str]) -> dict[str, str]:
     found = {}
     for spelling in spellings:
         for date, text in texts.items():
@@ -92,7 +94,7 @@ def _readable(texts: dict[str, str], spellings: list[str]) -> dict[str, str]:
     return found
 
 
-def _format_of(cell: str, date: str, spellings: list[str]) -> str:
+def _format_of(cell: str, date: str, spellings: Sequence[str]) -> str:
     """The --time-format that reads `cell` with its date in the order of `spellings`."""
     codes = iter(spellings[0 if re.search(r"\d{4}", date) else -1].split())
     before, _, clock = cell.partition(date)

@@ -38,10 +38,6 @@ def _several(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
 
 
-def _split_at_commas(texts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name.strip() for text in texts for name in text.split(","))
-
-
 Duration = Annotated[
     timedelta,
     Field(ge=timedelta(0), le=LONGEST),
@@ -53,7 +49,6 @@ Item = Annotated[str, BeforeValidator(_item)]
 Repeated = BeforeValidator(_several)
 """Lets one value stand for a tuple of one."""
 Items = Annotated[tuple[Item, ...], Repeated]
-CommaList = Annotated[tuple[str, ...], Repeated, AfterValidator(_split_at_commas)]
 
 
 def is_secret(field: FieldInfo) -> bool:
@@ -63,6 +58,20 @@ def is_secret(field: FieldInfo) -> bool:
 
 def flag(setting: str) -> str:
     return "--" + setting.replace("_", "-")
+
+
+def as_flags(values: Mapping[str, Any]) -> list[str]:
+    """The words of a command line that give these settings."""
+    words = []
+    for setting, value in values.items():
+        if setting == "columns":
+            value = ",".join(value)
+        for one in value if isinstance(value, list | tuple) else [value]:
+            if one is True:
+                words.append(flag(setting))
+            elif one is not None and one is not False:
+                words += [flag(setting), str(one["file"] if isinstance(one, Mapping) else one)]
+    return words
 
 
 class Group(BaseModel):

@@ -1,0 +1,96 @@
+"""What the readers of names, lists and times share."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Number = TypeVar("Number", bound=np.generic)
+Codes = NDArray[np.int32]
+Refuse = Callable[[NDArray[np.integer], object], None]
+"""Takes rows that cannot be read, and what is wrong with the first. Raises InputError, or drops them."""
+
+NULL_MARKS = [
+    "NULL",
+    "null",
+    r"\N",
+    "NaN",
+    "<NA>",
+    "#N/A",
+    "#NULL!",
+    "#REF!",
+    "#VALUE!",
+    "#NAME?",
+    "#DIV/0!",
+    "#NUM!",
+]
+"""What databases, data frames and spreadsheets write for a missing value, and nobody means as a name."""
+NUMBER_GAPS = [*NULL_MARKS, "NA", "N/A", "n/a", "nan", "NaT", "None"]
+"""What they write for a missing number or time. The further ones may be names."""
+
+
+class BadRow(Exception):
+    """A value that stops the reading of a column."""
+
+    def __init__(self, row: int, problem: object) -> None:
+        super().__init__(problem)
+        self.row = row
+
+
+class Growing(Generic[Number]):
+    """An array that grows in place, where joining its parts would need the memory twice."""
+
+    def __init__(self, kind: type[Number]) -> None:
+        self._kind, self._bytes = kind, bytearray()
+
+    def __len__(self) -> int:
+        return len(self._bytes) // np.dtype(self._kind).itemsize
+
+    def extend(self, values: NDArray[np.generic]) -> None:
+        self._bytes += np.ascontiguousarray(values, self._kind).data
+
+    def array(self) -> NDArray[Number]:
+        """The values. There can be no more after this."""
+        return np.frombuffer(self._bytes, self._kind)
+
+
+class Dictionary:
+    """Numbers texts that come in parts, in the order in which they first appear."""
+
+    def __init__(self) -> None:
+        self._categories = pl.Categories.random()
+        # Polars forgets the categories when no column is left that uses them.
+        self._holder = pl.Series(dtype=pl.Categorical(self._categories))
+
+    def codes(self, texts: pl.Series) -> Codes:
+        """The number of each text; -1 for null."""
+        return texts.cast(self._holder.dtype).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+    def texts(self) -> pl.Series:
+        return self._categories.to_series()
+
+
+def encode(texts: pl.Series) -> tuple[pl.Series, Codes]:
+    """The distinct texts, and each row's position among them; -1 for null."""
+    dictionary = Dictionary()
+    codes = dictionary.codes(texts)
+    return dictionary.texts(), codes
+
+
+def first_row(mask: pl.Series) -> int:
+    return int(mask.arg_true()[0])
+
+
+def is_missing(column: pl.Series) -> NDArray[np.bool_]:
+    """Null, NaN and empty text are missing."""
+    if column.dtype == pl.String:
+        return (column == "").fill_null(True).to_numpy()
+    return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+
+
+def sums(values: NDArray[np.generic], size: NDArray[np.int32]) -> NDArray[np.int32]:
+    """The sum of each run of `values`, where the runs have the lengths `size`."""
+    totals = np.concatenate([[0], np.cumsum(values)])[np.cumsum(size)]
+    return np.diff(totals, prepend=0).astype(np.int32)
