@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import aclosing
 
 import pytest
 from aiokafka.admin import NewTopic
@@ -10,8 +11,9 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from reconcile.running import checked, outcomes
 from rig import until
 from seqtide.kafka import client, topics
+from seqtide.reconcile import job
 from seqtide.reconcile.report import Report
-from seqtide.settings import Cluster, Fields
+from seqtide.settings import Cluster, Fields, Reconcile
 from seqtide.units import SECOND, iso, moment
 from workloads import START
 
@@ -81,6 +83,20 @@ def test_letters_speak_only_for_their_own_generation(rig):
     reports = checked(rig, since="2020-01-01")
     assert [report.outcome for report in reports] == ["match"] * 3 + ["mismatch"] * 3
     assert [report.generation for report in reports] == [None, 1, 2] * 2
+
+
+def test_a_trailing_miners_letter_counts_though_its_record_was_read_before(rig):
+    shops = {"north": tea_then_milk("ann", "bob"), "south": tea_then_milk("cy", "di", "ed")}
+    offsets = fill(rig, [one | {"shop": shop} for shop, events in shops.items() for one in events])
+    publish(rig, *(tick(2, offsets, segment=shop, fields={"segment_field": "shop"}) for shop in shops))
+
+    async def run():
+        async with aclosing(job.reports(Reconcile(broker=rig.broker, name=rig.name))) as reports:
+            north = await anext(reports)
+            await asyncio.to_thread(post, rig, (8, "future", {}), (9, "future", {}))
+            return north.outcome, (await anext(reports)).outcome
+
+    assert asyncio.run(run()) == ("match", "match")
 
 
 def test_the_latest_is_of_the_last_generation_for_each_query(rig):

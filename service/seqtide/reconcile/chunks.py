@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from seqtide.events import NO_EVENTS, Events, concatenate
 from seqtide.reconcile.batches import Batch, BatchDecoder, Doubt
-from seqtide.reconcile.letters import Lettered
+from seqtide.reconcile.letters import Lettered, Offsets
 from seqtide.reconcile.source import Partition, Ranges, Source
 
 Positions = NDArray[np.int64]
@@ -39,6 +39,13 @@ class Chunk:
 
     def lies_before(self, wanted: Ranges) -> bool:
         return all(stop <= wanted[p][0] for p, (_, stop) in self.ranges.items() if p in wanted)
+
+    def holds_any(self, offsets: dict[Partition, Offsets]) -> bool:
+        return any(
+            ((first <= offsets[partition]) & (offsets[partition] < stop)).any()
+            for partition, (first, stop) in self.ranges.items()
+            if partition in offsets
+        )
 
     def events(self, wanted: Ranges, segment: str | None) -> Events:
         events, positions = self.segments[segment]

@@ -36,6 +36,9 @@ class Inputs:
             self._chunks = []
         self._chunks = [chunk for chunk in self._chunks if not chunk.lies_before(ranges)]
         while missing := self._missing(ranges):
+            held = await self._source.held(*self._reading.topics)
+            _require(missing, held)
+            await self._catch_up(held)
             self._chunks += await self._read(missing)
         parts, doubts, gaps = [], dict[Doubt, str](), dict.fromkeys(self._reading.topics, 0)
         for chunk in self._chunks:
@@ -46,6 +49,19 @@ class Inputs:
                 for doubt, offset in chunk.doubtful(partition, first, stop):
                     doubts.setdefault(doubt, f"{partition.at(offset)} {doubt.value}")
         return Evidence(concatenate(parts or [NO_EVENTS]), doubts, gaps)
+
+    async def is_outdated(self) -> bool:
+        """Whether a letter has come for a record that was read before it. The next `evidence` heeds it."""
+        return await self._catch_up(await self._source.held(*self._reading.topics))
+
+    async def _catch_up(self, held: Ranges) -> bool:
+        """Read the new letters, and drop the chunks that they concern. Returns whether there were any.
+
+        A miner letters its own segments' events, so one that trails does it after another's tick was checked.
+        """
+        lettered, before = await self._letters.catch_up(held), len(self._chunks)
+        self._chunks = [chunk for chunk in self._chunks if not chunk.holds_any(lettered)]
+        return len(self._chunks) < before
 
     def _missing(self, ranges: Ranges) -> Ranges:
         """For each partition, the first run of offsets in `ranges` that no chunk holds."""
@@ -62,9 +78,6 @@ class Inputs:
         return missing
 
     async def _read(self, ranges: Ranges) -> list[Chunk]:
-        held = await self._source.held(*self._reading.topics)
-        _require(ranges, held)
-        await self._letters.catch_up(held)
         lettered = {partition: self._letters.of(partition) for partition in ranges}
 
         async def read_here(share: Ranges) -> Chunk:

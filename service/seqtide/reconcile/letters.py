@@ -40,8 +40,11 @@ class Letters:
     def of(self, partition: Partition) -> Lettered:
         return self._lettered.get(partition, Lettered())
 
-    async def catch_up(self, held: Ranges) -> None:
-        """Read the new letters, and forget those whose records the input topics no longer hold."""
+    async def catch_up(self, held: Ranges) -> dict[Partition, Offsets]:
+        """Read the new letters, and forget those whose records the input topics no longer hold.
+
+        Returns the offsets that the new letters name.
+        """
         parts = defaultdict[tuple[Partition, bool], list[Offsets]](list)
         async for records in self._source.read_on(self._topic, self._positions):
             found = defaultdict(list)
@@ -58,6 +61,7 @@ class Letters:
                 _merged([unreadable, *parts[partition, False]], oldest),
                 _merged([untimely, *parts[partition, True]], oldest),
             )
+        return {p: np.concatenate([_NONE, *parts[p, False], *parts[p, True]]) for p in held}
 
 
 def _merged(parts: list[Offsets], oldest: int) -> Offsets:

@@ -20,7 +20,7 @@ from seqtide.reconcile.inputs import Evidence, Inputs
 from seqtide.reconcile.opinion import compare
 from seqtide.reconcile.report import Differences, Outcome, Report
 from seqtide.reconcile.selection import Chosen, Selector
-from seqtide.reconcile.source import Source
+from seqtide.reconcile.source import Ranges, Source
 from seqtide.settings import Reconcile
 
 T = TypeVar("T")
@@ -59,11 +59,10 @@ class Checker:
         except ValidationError:
             raise UncheckedError("this release cannot read the tick; upgrade seqtide") from None
         ranges, reading = await named_input(tick, self._settings, self._source.admin)
-        evidence = await self._inputs(reading).evidence(ranges, tick.segment)
-        for doubt in (Doubt.FRAMED, Doubt.UNREAD):
-            if doubt in evidence.doubts:  # Events may be missing here, so even agreement would prove nothing.
-                raise UncheckedError(evidence.doubts[doubt])
-        differences = await _in_daemon_thread(lambda: compare(evidence.events, tick, self._settings))
+        inputs = self._inputs(reading)
+        evidence, differences = await self._count(tick, inputs, ranges)
+        if not differences.agrees and await inputs.is_outdated():
+            evidence, differences = await self._count(tick, inputs, ranges)
         compaction = await self._compaction(evidence)
         if not differences.agrees and (excuse := await self._excuse(evidence, reading, compaction)):
             raise UncheckedError(f"the tick differs, but {excuse}")
@@ -71,6 +70,13 @@ class Checker:
         if compaction:
             notes.append(f"It agrees with the records that are left: {compaction}.")
         return differences, " ".join(notes) or None
+
+    async def _count(self, tick: Tick, inputs: Inputs, ranges: Ranges) -> tuple[Evidence, Differences]:
+        evidence = await inputs.evidence(ranges, tick.segment)
+        for doubt in (Doubt.FRAMED, Doubt.UNREAD):
+            if doubt in evidence.doubts:  # Events may be missing here, so even agreement would prove nothing.
+                raise UncheckedError(evidence.doubts[doubt])
+        return evidence, await _in_daemon_thread(lambda: compare(evidence.events, tick, self._settings))
 
     async def _compaction(self, evidence: Evidence) -> str | None:
         """A line about the first topic from which compaction may have taken some of the tick's records."""
