@@ -19,6 +19,7 @@ from seqtide.files.streams import BLOCK_CHARACTERS, Lines, Stream
 
 _decode_from = json.JSONDecoder().raw_decode
 _skip_space = re.compile(r"[ \t\n\ufeff]*").match
+_QUOTED_CHARACTERS = 24
 _AS_RECORDS = "write one event a line, or one list of events"
 
 
@@ -88,6 +89,8 @@ class _Scanner:
     def _wrapper(self, keys: list[str]) -> Iterator[bytes]:
         """The objects in the lists of an object, at any depth. Adds the key of each such list to `keys`."""
         for _ in self._members("}"):
+            if self._peek() != '"':
+                raise self._not_json(self._at)
             key = json.loads(self._value())
             self._take(":")
             if self._peek() == "{":
@@ -123,7 +126,7 @@ class _Scanner:
     def _take(self, marks: str) -> str:
         mark = self._peek()
         if not mark or mark not in marks:
-            raise self._error(self._at, f"not JSON: expecting {' or '.join(marks)}")
+            raise self._not_json(self._at)
         self._at += 1
         return mark
 
@@ -133,11 +136,11 @@ class _Scanner:
         try:
             _, self._at = _decode_from(self._text, start)
         except json.JSONDecodeError as error:
-            cut_off = error.msg.startswith("Unterminated") or len(self._text) - error.pos < len("-Infinity")
-            if cut_off and not self._ended:
+            in_open_text = error.msg.startswith("Unterminated")
+            at_the_edge = len(self._text) - error.pos < len("-Infinity")
+            if (in_open_text or at_the_edge) and not self._ended:
                 raise self._error(start, f"a record has over {MAX_MESSAGE_BYTES:,} bytes") from None
-            problem = "the file is cut short" if cut_off else error.msg.removesuffix(" at").lower()
-            raise self._error(error.pos, f"not JSON: {problem}") from None
+            raise self._not_json(len(self._text) if in_open_text else error.pos) from None
         except (RecursionError, ValueError):
             raise self._error(start, "a record is nested too deep, or has too long a number") from None
         return _standard(self._text[start : self._at].encode())
@@ -151,6 +154,16 @@ class _Scanner:
             more = self._source.read(BLOCK_CHARACTERS)
             self._lines_before += self._text.count("\n", 0, self._at)
             self._text, self._at, self._ended = self._text[self._at :] + more, 0, not more
+
+    def _not_json(self, at: int) -> InputError:
+        rest = self._text[at : at + _QUOTED_CHARACTERS].strip()
+        before = self._text[max(0, at - _QUOTED_CHARACTERS) : at].rstrip()
+        if not rest:
+            return self._error(at, "not JSON: the file is cut short")
+        has_trailing_comma = before.endswith(",") and rest[0] in "]}"
+        return self._error(
+            at, f"not JSON: {'a trailing comma' if has_trailing_comma else 'bad syntax'} at {quote(rest)}"
+        )
 
     def _error(self, at: int, problem: str) -> InputError:
         line = self._lines_before + self._text.count("\n", 0, at) + 1

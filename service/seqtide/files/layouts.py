@@ -31,7 +31,7 @@ _BY_TEXT = {
     r"(?:%.*\n|\s)*+(?i:@relation)\s": f"an ARFF file; {_AS_ROWS}",
     r"(?:\d+(?: \d+)+ *\n){2}": "rows of numbers with spaces between, with no header and no -1 after each "
     f"step as in SPMF; {_AS_ROWS}",
-    r"[^\0]{0,1000}\0": "binary data of an unknown kind; use CSV, JSON, Parquet, xlsx, XES or SPMF",
+    r"(?:[^\0-\x08]{0,200}[\0-\x08]){4}": "binary data of an unknown kind; use CSV, JSON, Parquet, xlsx, XES or SPMF",
 }
 _is_mark = re.compile(r"(?i)\s*(?:[01](?:\.0)?|true|false|[tfx?]|)\s*").fullmatch
 _is_day = re.compile(r"\s*\d{1,4}[-/.]\w{1,3}(?:[-/.]\d{1,4})?\s*").fullmatch

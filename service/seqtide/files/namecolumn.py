@@ -1,6 +1,8 @@
 """Names in a column, and the habits of programs that save names as text."""
 
+import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +15,11 @@ from seqtide.errors import InputError
 from seqtide.files.columns import NUMBER_GAPS, Codes, Dictionary, Growing, encode
 
 _WHOLE = r"^-?(?:0|[1-9][0-9]*)(?:[.,]00?)?$"
-_ROUNDED = r"^[1-9](?:[.,][0-9]+)?[Ee]\+(?:1[1-9]|[2-9][0-9])$"
-"""A spreadsheet writes a number with an exponent from 12 digits on."""
+_EXPONENT = r"^(?P<first>[1-9])(?:[.,](?P<decimals>[0-9]{1,20}))?[Ee]\+(?P<exponent>[0-9]{2})$"
+_KEPT_DIGITS = 15
+"""A spreadsheet keeps no more digits of a number."""
+_PLAIN_DIGITS = 11
+"""Nor does it show more, unless told to, before it takes to an exponent."""
 
 
 class Unfit(NamedTuple):
@@ -63,11 +68,16 @@ class NameColumn:
 
 
 def as_before_saving(names: pl.Series, codes: Codes) -> tuple[pl.Series, Codes]:
-    """Undo what saving as text does to whole numbers with gaps: 17850.0 for 17850, and NA for a gap (code -1)."""
+    """Undo what saving as text does to a column of whole numbers.
+
+    17850.0 and 1.7850E+04 are 17850 again, and NA is a gap, with the code -1.
+    """
     is_gap = names.is_in(NUMBER_GAPS)
-    if is_gap.all() or not (is_gap | names.str.contains(_WHOLE)).all():
+    if is_gap.all() or not (is_gap | names.str.contains(f"{_WHOLE}|{_EXPONENT}")).all():
         return names, codes
     numbers = names.set(is_gap, None).str.replace(r"[.,]0+$", "")
+    if len(rows := numbers.str.contains(_EXPONENT).arg_true()):
+        numbers.scatter(rows, [_in_full(text) or text for text in numbers[rows]])
     if numbers.equals(names):
         return names, codes
     distinct, merged = encode(numbers)
@@ -78,12 +88,27 @@ def unfit_names(names: pl.Series, role: str, longest: int, untyped: bool) -> Ite
     """The names that must be refused, for each reason."""
     if (too_long := names.str.len_chars() > longest).any():
         yield Unfit(too_long.to_numpy(), _why_no_name(names.filter(too_long)[0], role, longest))
-    if untyped and (rounded := names.str.contains(_ROUNDED)).any():
+    rounded = np.zeros(len(names), bool)
+    if untyped and len(rows := names.str.contains(_EXPONENT).arg_true()):
+        rounded[rows.to_numpy()] = [_in_full(text) is None for text in names[rows]]
+    if rounded.any():
         yield Unfit(
-            rounded.to_numpy(),
-            f"the {role} {quote(names.filter(rounded)[0])} is an id that a spreadsheet has rounded, so several may "
-            "have become one; take the export as it was before a spreadsheet saved it, or import that column as text",
+            rounded,
+            f"the {role} {quote(names.filter(rounded)[0])} is an id that a spreadsheet has rounded, so several "
+            "may have become one; take the export as it was before a spreadsheet saved it, or import that "
+            "column as text",
         )
+
+
+def _in_full(number: str) -> str | None:
+    """A number that has an exponent, without it; None if it has lost digits. R writes 100000 as 1e+05."""
+    first, decimals, exponent = re.findall(_EXPONENT, number)[0]
+    digits = int(exponent) + 1
+    has_all_digits = len(decimals) + 1 >= digits and digits <= _KEPT_DIGITS
+    is_round = not decimals and digits <= _PLAIN_DIGITS
+    if not (has_all_digits or is_round):
+        return None
+    return f"{Decimal(f'{first}.{decimals}e{exponent}').normalize():f}"
 
 
 def _why_no_name(value: object, role: str, longest: int = 0) -> str:

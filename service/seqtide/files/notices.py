@@ -72,11 +72,7 @@ def about_names(events: Events, shaping: Shaping, where: str | None) -> Iterator
             f"not known, leave them out with --where {shell_word(f'({where}) AND {condition}' if where else condition)}"
         )
     if pairs := _lookalikes(customers, folded):
-        path = shaping.customer
-        merging = f"set --define {shell_word(f'{path}=lower(trim({sql_name(path)}))')}"
-        yield _alike(
-            *pairs, "customers", merging if "customer" in shaping.direct else "use lower() in its --define"
-        )
+        yield _alike(*pairs, "customers", _how_to_merge(pairs[0], pairs[1], shaping))
     items = pl.Series(events.item_names, dtype=pl.String)
     if pairs := _lookalikes(items, _folded(items)):
         yield _alike(*pairs, "items", "spell them alike, or merge them with --item-map")
@@ -123,7 +119,22 @@ def _placeholder(events: Events, folded: pl.Series) -> tuple[str, int] | None:
 
 
 def _folded(names: pl.Series) -> pl.Series:
-    return names.str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
+    """Without regard to case, Unicode form, spaces and stops at the ends, and the way a whole number is set."""
+    if not names.str.contains("[^a-z0-9_@-]").any():
+        return names
+    folded = names.str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
+    is_grouped = folded.str.contains(r"^\d{1,3}(?:[,. ']\d{3})+$")
+    if is_grouped.any():
+        folded = folded.str.replace_all(r"\D", "").zip_with(is_grouped, folded)
+    return folded.str.replace(r"^(\d+)\.0$", "$1")
+
+
+def _how_to_merge(first: str, second: str, shaping: Shaping) -> str:
+    if first.strip().lower() != second.strip().lower():
+        return "spell them alike"
+    if "customer" not in shaping.direct:
+        return "put lower(trim(...)) around its --define"
+    return f"set --define {shell_word(f'{shaping.customer}=lower(trim({sql_name(shaping.customer)}))')}"
 
 
 def _lookalikes(names: pl.Series, folded: pl.Series) -> tuple[str, str, int] | None:
@@ -137,5 +148,5 @@ def _alike(first: str, second: str, more: int, what: str, fix: str) -> str:
     others = f", as do {more:,} more such pairs" if more else ""
     return (
         f"{quote(first)} and {quote(second)} count as two {what}{others}; they differ only in case, "
-        f"Unicode form, spaces or a full stop, so if they are one, {fix}"
+        f"Unicode form, spaces or punctuation, so if they are one, {fix}"
     )

@@ -24,6 +24,10 @@ from seqtide.settings import Fields
 Report = Callable[[str], None]
 
 
+class NoUsableRow(InputError):
+    """The source could be read, and holds no event."""
+
+
 def _stop(error: InputError, rows: int) -> NoReturn:
     raise error
 
@@ -47,7 +51,7 @@ def read(
     readings = list(map(reader.read, inputs(source, fields.encoding, tuple_paths)))
     found = list(notices.about_inputs(readings, shaping, fields.fill_down))
     if not any(reading.events for reading in readings):
-        raise InputError(f"no usable row in {readings[0].name}: {'; '.join(readings[0].notices)}")
+        raise NoUsableRow(f"no usable row in {readings[0].name}: {'; '.join(readings[0].notices)}")
     events = shaping.rename(concatenate([reading.events for reading in readings if reading.events]))
     if inform and fields.where:
         inform(f"--where left out {sum(reading.filtered for reading in readings):,} of {reader.rows:,} rows.")

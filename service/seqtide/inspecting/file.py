@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from seqtide.decoding.shaping import ROW, Shaping
@@ -12,6 +11,7 @@ from seqtide.files import read
 from seqtide.files.headers import NoHeader, Wanted
 from seqtide.files.inputs import open_file
 from seqtide.files.pieces import Piece, Table
+from seqtide.files.reader import NoUsableRow
 from seqtide.files.spmf import Spmf
 from seqtide.inspecting.commands import command, with_guesses
 from seqtide.inspecting.findings import SHOWN, Findings, Refusal, first_events
@@ -48,7 +48,8 @@ def inspect_files(paths: Sequence[str], given: Fields) -> Findings:
     try:
         events = read(list(paths), fields, notices.append, notices.append, note)
     except InputError as error:
-        refusals.append(Refusal(problem=str(error).partition(", or let `seqtide inspect")[0]))
+        if not (refusals and isinstance(error, NoUsableRow)):
+            refusals.append(Refusal(problem=str(error).partition(", or let `seqtide inspect")[0]))
     has_clock = format_name != Spmf.name and fields.time_field != ROW
     timing = pace(events) if events and has_clock else None
     window = {"window_length": window_length(timing, finite=True)} if timing else {}
@@ -67,7 +68,7 @@ def inspect_files(paths: Sequence[str], given: Fields) -> Findings:
 
 def _sample(path: str, fields: Fields) -> tuple[str, list[object]]:
     """The name of a file's format, and its first records with all their fields."""
-    wanted = replace(Wanted(optional=Shaping(fields).paths, names=fields.columns or ()), everything=True)
+    wanted = Wanted(optional=Shaping(fields).paths, names=fields.columns or (), everything=True)
     with open_file(path, fields.encoding) as source:
         piece = next((piece for piece in source.pieces(wanted) if len(piece.places)), None)
         return source.name, list(_records(piece)) if piece else []

@@ -50,7 +50,7 @@ _DATE_AND_CLOCK = rf"{_DATE}\D+{_CLOCK}.*"
 _EPOCH = r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
 """The years 2001 to 2065, in seconds, milliseconds, microseconds or nanoseconds."""
 _WHOLE = r"-?\d+(?:\.0+)?"
-_NO_NAME = rf"(?i)true|false|-?\d*[.,]\d*[1-9]\d{{0,3}}|{_DATE}(?:\D+{_CLOCK}.*)?|{_CLOCK}"
+_NO_NAME = rf"(?i)true|false|-?\d*[.,](?!0+$)\d{{1,4}}|{_DATE}(?:\D+{_CLOCK}.*)?|{_CLOCK}"
 _ENOUGH = 20
 """From this many values on, a field in which none repeats is taken to number the records."""
 
@@ -75,9 +75,9 @@ def guess(found: Sequence[Profile], given: Fields, *, on_kafka: bool) -> dict[st
         guesses.time(otherwise=KAFKA_TIME if on_kafka else ROW)
     if "customer" in open_roles:
         guesses.customer(otherwise=KAFKA_KEY if on_kafka else None)
-    if "items" in open_roles and (items := guesses.items()):
-        if on_kafka and items.filled < 1 and not given.where:  # The others would all be dead letters.
-            guesses.settings["where"] = f"{sql_name(items.path)} IS NOT NULL"
+    items = guesses.items() if "items" in open_roles else None
+    if on_kafka and items and items.filled < 1 and not given.where:  # The others would all be dead letters.
+        guesses.settings["where"] = f"{sql_name(items.path)} IS NOT NULL"
     if guesses.definitions:
         guesses.settings["define"] = [*given.define, *guesses.definitions]
     return guesses.settings
@@ -93,7 +93,9 @@ class _Guesses:
 
     def time(self, otherwise: str) -> None:
         single = [profile for profile in self._free if not profile.is_list]
-        exact = [p for p in single if p.mostly(_DATE_AND_CLOCK) or (p.mostly(_EPOCH) and _score(p, _TIME) > 0)]
+        exact = [
+            p for p in single if p.mostly(_DATE_AND_CLOCK) or (p.mostly(_EPOCH) and _score(p, _TIME) > 0)
+        ]
         dates = [profile for profile in single if profile.mostly(_DATE)]
         clocks = [profile for profile in single if profile.mostly(_CLOCK)]
         counters = [p for p in single if p.mostly(r"\d+(?:\.\d+)?") and _score(p, _TIME) > 0]
@@ -110,7 +112,9 @@ class _Guesses:
 
     def customer(self, otherwise: str | None) -> None:
         candidates = [profile for profile in self._names() if not profile.is_list]
-        ranked = sorted((p for p in candidates if _score(p, _CUSTOMER) > 0), key=lambda p: -_score(p, _CUSTOMER))
+        ranked = sorted(
+            (p for p in candidates if _score(p, _CUSTOMER) > 0), key=lambda p: -_score(p, _CUSTOMER)
+        )
         if not ranked:
             if otherwise:
                 self.settings["customer_field"] = otherwise
@@ -121,9 +125,13 @@ class _Guesses:
         stand_ins = [other for other in ranked if "id" in other.words and other.rows - best.rows]
         if stand_ins:
             self._free = [profile for profile in self._free if profile not in (best, stand_ins[0])]
-            self.definitions.append(f"customer=coalesce({sql_name(best.path)}, {sql_name(stand_ins[0].path)})")
+            self.definitions.append(
+                f"customer=coalesce({sql_name(best.path)}, {sql_name(stand_ins[0].path)})"
+            )
         else:
-            self._take("customer", max(ranked, key=lambda profile: profile.filled * _score(profile, _CUSTOMER)))
+            self._take(
+                "customer", max(ranked, key=lambda profile: profile.filled * _score(profile, _CUSTOMER))
+            )
 
     def items(self) -> Profile | None:
         def merit(profile: Profile) -> tuple[bool, float, bool, bool, int]:

@@ -1,5 +1,6 @@
 """The span and pace of events, and a window that fits them."""
 
+import math
 from datetime import timedelta
 
 import numpy as np
@@ -25,13 +26,15 @@ def pace(events: Events) -> Pace:
 
 
 def window_length(found: Pace, *, finite: bool) -> str:
-    """The shortest round length for which the default number of windows makes a useful horizon."""
+    """The round length nearest to that for which the default number of windows makes a useful horizon."""
     span = found.end - found.start
     horizon = max(_WAITS * (found.median_wait or timedelta(0)), span * min(1, _EVENTS / found.events))
-    least = min(horizon, span) / Windows().window_count
+    ideal = min(horizon, span) / Windows().window_count
     if finite:
-        least = max(least, span / _MOST_TICKS)
-    return next((length for length in _LENGTHS if parse_duration(length) >= least), _LENGTHS[-1])
+        ideal = max(ideal, span / _MOST_TICKS)
+    if not ideal:
+        return _LENGTHS[0]
+    return min(_LENGTHS, key=lambda length: abs(math.log(parse_duration(length) / ideal)))
 
 
 def _median_wait(events: Events) -> timedelta | None:
