@@ -89,9 +89,13 @@ class Format(ABC):
         """The records, in order. Raises InputError where the format is broken or a wanted column is missing."""
 
 
+def chunks(values: Iterator[Any]) -> Iterator[list[Any]]:
+    return iter(lambda: list(islice(values, DOCUMENTS_A_PIECE)), [])
+
+
 def in_pieces(records: Iterator[Any], unit: str, encoded: bool = False) -> Iterator[Documents]:
     first = 1
-    while some := list(islice(records, DOCUMENTS_A_PIECE)):
+    for some in chunks(records):
         yield Documents(some, Places(unit, range(first, first + len(some))), encoded)
         first += len(some)
 

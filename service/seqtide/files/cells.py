@@ -1,0 +1,3 @@
+from seqtide.files.pieces import chunks
+
+__all__ = ["chunks"]
