@@ -91,9 +91,9 @@ class Formats:
     def _build(self, frame: bytes, schema: Schema) -> Format:
         try:
             if schema.kind == "AVRO":
-                from seqtide.decoding.formats.avro import Avro
+                from seqtide.decoding.formats import avro
 
-                return Avro(schema, self._paths, len(frame))
+                return avro.reader(schema, self._paths, len(frame))
             if schema.kind == "PROTOBUF":
                 from seqtide.decoding.formats.protobuf import Protobuf
 

@@ -28,6 +28,10 @@ class RegistryUnavailable(SeqtideError):
     """A schema is needed and cannot be had now. The records are not at fault, so wait and ask again."""
 
 
+class _NoSuchPath(RegistryUnavailable):
+    pass
+
+
 class Reference(msgspec.Struct, frozen=True):
     name: str
     subject: str
@@ -96,11 +100,23 @@ class Session:
 
     async def schema(self, schema_id: SchemaId) -> Schema:
         """Raises NoSuchSchema or RegistryUnavailable."""
-        stored = await self._get(f"schemas/{'guids' if isinstance(schema_id, UUID) else 'ids'}/{schema_id}")
+        stored = await (
+            self._by_guid(schema_id) if isinstance(schema_id, UUID) else self._get(f"schemas/ids/{schema_id}")
+        )
         kind, references = stored.schema_type or "AVRO", dict[str, str]()
         if kind != "JSON":  # whose messages are read without their schema
             await self._follow(stored, references, set())
         return Schema(kind, stored.schema, references)
+
+    async def _by_guid(self, guid: UUID) -> Stored:
+        path = f"schemas/guids/{guid}"
+        try:
+            return await self._get(path)
+        except _NoSuchPath:
+            # Either the URL is wrong, which this raises, or the registry is too old to have given out a GUID.
+            with suppress(NoSuchSchema):
+                await self._get("schemas/ids/1")
+            raise NoSuchSchema(path) from None
 
     async def _follow(self, stored: Stored, references: dict[str, str], seen: set[str]) -> None:
         for reference in stored.references or ():
@@ -134,7 +150,8 @@ class Session:
                 f"refuses /{path} with status {status}; check --schema-registry-username, its password and rights"
             )
         if status in (HTTPStatus.OK, HTTPStatus.NOT_FOUND):
-            raise self._unavailable(f"does not answer /{path} as a registry would; check --schema-registry")
+            problem = f"does not answer /{path} as a registry would; check --schema-registry"
+            raise _NoSuchPath(*self._unavailable(problem).args)
         raise self._unavailable(f"answers /{path} with status {status}")
 
     def _unavailable(self, problem: str) -> RegistryUnavailable:
