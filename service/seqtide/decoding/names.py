@@ -17,8 +17,6 @@ _Number = (
     Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
     | Annotated[float, msgspec.Meta(ge=-EXACT_FLOAT, le=EXACT_FLOAT, multiple_of=1)]
 )
-Name = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_LENGTH)] | _Number
-SegmentName = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_SEGMENT_LENGTH)] | _Number
 _COMMON_NAMES = {
     longest: list[Annotated[str, msgspec.Meta(min_length=1, max_length=longest)] | _Number]
     for longest in (MAX_NAME_LENGTH, MAX_SEGMENT_LENGTH)
