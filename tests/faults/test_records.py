@@ -8,18 +8,26 @@ import tracemalloc
 
 import pytest
 from aiokafka import codec
+from aiokafka.consumer import fetcher
+from aiokafka.errors import CorruptRecordException
 
 from faults.wire import CODECS, GZIP, LZ4, SNAPPY, ZSTD, batch, record, write
 from rig import answer, until
 from seqtide.kafka import batches
+from seqtide.kafka.bare import BARE
 from workloads import START, shoppers
 
 QUERY = {"window_length": "1m", "window_count": 3, "top": 5, "max_length": 3}
 DAY_MS = 86_400_000
 
 
-def read(data, largest=batches.CLIPPED_BYTES):
-    return [record for records, _ in batches.pieces(data, largest) for record in records]
+def read(data):
+    """As a consumer of input unpacks a fetch."""
+    fetched, options = (
+        fetcher.MemoryRecords(data),
+        (None, BARE["value_deserializer"], True, fetcher.READ_COMMITTED),
+    )
+    return list(fetcher.PartitionRecords(None, fetched, [], 0, *options))
 
 
 def halves(compress):
@@ -27,7 +35,7 @@ def halves(compress):
 
 
 @pytest.mark.parametrize("compression", CODECS)
-def test_both_parsers_read_what_was_written(monkeypatch, compression):
+def test_both_parsers_read_what_was_written(compression):
     rng = random.Random(compression)
 
     def field():
@@ -40,12 +48,24 @@ def test_both_parsers_read_what_was_written(monkeypatch, compression):
         record(n, value, key, [(name.encode(), data) for name, data in headers], later)
         for n, (key, value, headers, later) in enumerate(written)
     ]
-    for usual_bytes, by_hand in ((batches.USUAL_BYTES, False), (100, True)):
-        monkeypatch.setattr(batches, "USUAL_BYTES", usual_bytes)
-        found = read(batch(records, CODECS[compression], timestamp=0))
+    data = batch(records, CODECS[compression], timestamp=0)
+    usual, by_hand = read(data), [record for record, _ in batches.records(data, 2**20)]
+    assert not isinstance(usual[0], batches.Record)
+    for found in (usual, by_hand):
         assert [(r.key, r.value, list(r.headers), r.timestamp) for r in found] == written
         assert [r.offset for r in found] == list(range(50))
-        assert isinstance(found[0], batches.Record) == by_hand
+
+
+def test_an_odd_record_costs_no_neighbour_and_repeats_none():
+    odd = [record(n, b"%d" % n, headers=[(b"caf\xe9", None)] * (n == 1)) for n in range(3)]
+    plain = [record(n, b"%d" % n) for n in range(3)]
+    data = b"".join(batch(records, first=3 * n) for n, records in enumerate([plain, odd, odd, plain, odd]))
+    assert [(r.offset, int(r.value)) for r in read(data + data[:70])] == [(n, n % 3) for n in range(15)]
+
+
+def test_a_batch_damaged_on_its_way_is_an_error_and_no_dead_letter():
+    with pytest.raises(CorruptRecordException):
+        read(batch([record(0, b"tea")]).replace(b"tea", b"sea"))
 
 
 @pytest.mark.parametrize("compression", [name for name in CODECS if name != "none"])

@@ -35,11 +35,11 @@ def record(number, value, key=None, headers=(), later_ms=0):
     return b"".join([varint(sum(map(len, parts))), *parts])
 
 
-def batch(records, compression=CODECS["none"], timestamp=1_700_000_000_000):
+def batch(records, compression=CODECS["none"], timestamp=1_700_000_000_000, first=0):
     number, compress = compression
     head = struct.pack(">hiqqqhii", number, len(records) - 1, timestamp, timestamp, -1, -1, -1, len(records))
     checked = head + compress(b"".join(records))
-    return struct.pack(">qiibI", 0, len(checked) + 9, -1, 2, calc_crc32c(checked)) + checked
+    return struct.pack(">qiibI", first, len(checked) + 9, -1, 2, calc_crc32c(checked)) + checked
 
 
 def write(rig, topic, data):

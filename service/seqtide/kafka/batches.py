@@ -1,32 +1,22 @@
-"""Reads the records of whatever batch a broker accepted, in bounded memory.
+"""Reads, a record at a time, a batch that aiokafka's C parser refuses or that is too large for it.
 
-aiokafka's C parser reads a usual batch. One that it refuses, or that is large once decompressed, is read here a
-record at a time. The layout is Kafka's "Record Batch", version 2.
+The layout is Kafka's "Record Batch", version 2.
 """
 
 import struct
 from collections.abc import Iterator
-from operator import attrgetter
 from typing import Any, NamedTuple
 
-from aiokafka.errors import CorruptRecordException
-from aiokafka.record.default_records import DefaultRecordBatch
+from seqtide.kafka.compression import BROKEN, as_stream
 
-from seqtide.kafka.compression import BROKEN, decompressed
-
-USUAL_BYTES = 4 * 2**20
-"""A batch of up to this size, decompressed, is parsed at once."""
 CLIPPED_BYTES = 2**20
 """What is kept of a value that is too large to hold. It is still past the limit on an event."""
 NO_TIMESTAMP = -1
 _HEADERS_BYTES = 64 * 1024
 """Of a record's headers, those within this size are kept."""
-_RECORD_BYTES = 200
-"""What Python needs for a record, beside its key and value."""
 _SKIP_BYTES = 2**20
 _HEADER = struct.Struct(">qiibIhiqqqhii")
 _CODEC_BITS, _APPEND_TIME_BIT = 0b111, 0b1000
-_timestamp = attrgetter("timestamp")
 
 
 class Header(NamedTuple):
@@ -43,6 +33,15 @@ class Header(NamedTuple):
     producer_epoch: int
     base_sequence: int
     records: int
+
+    @property
+    def size(self) -> int:
+        """`length` leaves out itself and the offset before it."""
+        return self.length + struct.calcsize(">qi")
+
+    @property
+    def next_offset(self) -> int:
+        return self.base_offset + self.last_offset_delta + 1
 
 
 class Record(NamedTuple):
@@ -69,42 +68,24 @@ class Partial(bytes):
         return value
 
 
-def pieces(batch: bytes, largest: int) -> Iterator[tuple[list[Any], int]]:
-    """The batch's records in order, some at a time, each time with about the bytes that they took.
+def header_at(data: bytes, position: int) -> Header:
+    return Header(*_HEADER.unpack_from(data, position))
 
-    A key or value of over `largest` bytes is clipped. No timestamp is below NO_TIMESTAMP.
-    """
-    header = Header(*_HEADER.unpack_from(batch))
-    if usual := _parse_usual(header, batch):
-        yield usual
-        return
-    reader = _Reader(header, decompressed(header.attributes & _CODEC_BITS, batch[_HEADER.size :]), largest)
+
+def records(batch: bytes, largest: int) -> Iterator[tuple[Record, int]]:
+    """Each record, with its size. A key or value of over `largest` bytes is clipped. Never raises."""
+    header = header_at(batch, 0)
     offset = header.base_offset
     try:
+        reader = _Reader(header, as_stream(header.attributes & _CODEC_BITS, batch[_HEADER.size :]), largest)
         for _ in range(header.records):
             before, record = reader.position, reader.record()
-            yield [record], reader.position - before + _RECORD_BYTES
+            yield record, reader.position - before
             offset = record.offset + 1
     except (*BROKEN, ValueError):
         lost = Partial.of(b"", "the record's batch cannot be decompressed or parsed")
-        for unread in range(offset, header.base_offset + header.last_offset_delta + 1):
-            yield [Record(unread, NO_TIMESTAMP, None, lost, [])], _RECORD_BYTES
-
-
-def _parse_usual(header: Header, batch: bytes) -> tuple[list[Any], int] | None:
-    try:
-        if codec := header.attributes & _CODEC_BITS:
-            body = decompressed(codec, batch[_HEADER.size :]).read(USUAL_BYTES)
-            batch = _HEADER.pack(*header._replace(attributes=header.attributes - codec)) + body
-        if len(batch) >= USUAL_BYTES:
-            return None
-        records = list(DefaultRecordBatch(batch))
-        # aiokafka gives None for a missing timestamp, which `min` refuses.
-        if min(map(_timestamp, records), default=0) < 0:
-            return None
-    except (*BROKEN, CorruptRecordException, TypeError, ValueError):
-        return None
-    return records, len(batch) + len(records) * _RECORD_BYTES
+        for unread in range(offset, header.next_offset):
+            yield Record(unread, NO_TIMESTAMP, None, lost, []), 0
 
 
 class _Reader:

@@ -1,4 +1,7 @@
-"""Opens a compressed batch as a stream, so that no more of it is in memory than is asked for."""
+"""Decompresses batches in bounded memory: a usual one at once, and any as a stream.
+
+A megabyte on the wire can be gigabytes.
+"""
 
 import gzip
 import io
@@ -9,7 +12,9 @@ from typing import Any
 
 import cramjam
 import lz4.frame  # type: ignore[import-untyped]
+import numpy as np
 import zstandard
+from aiokafka.codec import snappy_decode
 
 BROKEN = (
     EOFError,
@@ -21,11 +26,42 @@ BROKEN = (
     cramjam.DecompressionError,
 )
 """What the libraries raise for bytes that they cannot decompress."""
+USUAL_BYTES = 4 * 2**20
+"""The most that is decompressed at once."""
 _XERIAL_MARK, _XERIAL_HEADER_BYTES = b"\x82SNAPPY\x00", 16
 _LENGTH = struct.Struct(">I")
 
 
-def decompressed(codec: int, payload: bytes) -> Any:
+def gzip_at_once(payload: bytes) -> bytes:
+    """Like the other three, it raises one of BROKEN for a batch that is damaged, odd or large."""
+    inflater = zlib.decompressobj(wbits=31)  # gzip's framing
+    body = inflater.decompress(payload, USUAL_BYTES)
+    if not inflater.eof or inflater.unused_data:
+        raise EOFError
+    return body
+
+
+def snappy_at_once(payload: bytes) -> bytes:
+    """snappy shrinks nothing to less than a 22nd, so this can afford to look afterwards."""
+    if len(payload) > USUAL_BYTES // 4 or len(body := snappy_decode(payload)) > USUAL_BYTES:
+        raise EOFError
+    return bytes(body)
+
+
+def lz4_at_once(payload: bytes) -> bytes:
+    return _into_buffer(cramjam.lz4.decompress_into, payload)
+
+
+def zstd_at_once(payload: bytes) -> bytes:
+    return _into_buffer(cramjam.zstd.decompress_into, payload)
+
+
+def _into_buffer(decompress_into: Callable[[Any, Any], int], payload: bytes) -> bytes:
+    buffer = np.empty(USUAL_BYTES, np.uint8)  # Unlike a bytearray, it costs only what is written.
+    return buffer[: decompress_into(payload, buffer)].tobytes()
+
+
+def as_stream(codec: int, payload: bytes) -> Any:
     """A binary file. `codec` is Kafka's number for it."""
     return _OPENERS[codec](io.BytesIO(payload))
 
@@ -43,7 +79,7 @@ def _snappy_blocks(file: io.BytesIO) -> Iterator[bytes]:
 
 
 class _Snappy:
-    """A block is decompressed whole, but snappy shrinks nothing to less than a 22nd."""
+    """A block can only be decompressed whole."""
 
     def __init__(self, file: io.BytesIO) -> None:
         self._blocks, self._block = _snappy_blocks(file), io.BytesIO()
