@@ -1,5 +1,6 @@
-"""A cluster of three brokers, some of them dead or frozen."""
+"""Other clusters than the usual one: three brokers, some of them dead or frozen, and the oldest Kafka."""
 
+import json
 import time
 
 import pytest
@@ -9,11 +10,13 @@ from faults.forks import Forks
 from faults.trio import Trio
 from rig import answer, until
 from seqtide.kafka import topics
+from seqtide.local.broker import Broker
 from seqtide.settings import Cluster, Worker
 from workloads import shoppers
 
 QUERY = {"window_length": "1m", "window_count": 3, "top": 5, "max_length": 3}
 EVENTS = shoppers(1, 1200, 1800)
+OLDEST_KAFKA = "3.3.2"
 AIOKAFKA_TIMEOUT = 40
 """What waiting for a frozen broker takes. Going round it takes a second or two."""
 
@@ -62,3 +65,16 @@ def test_ticks_do_not_wait_for_a_frozen_broker(trio, rig):
         trio.settle()
     rig.run("send", "--flush")
     assert list(map(answer, rig.ticks(30))) == rig.mined(EVENTS, **QUERY)
+
+
+def test_the_oldest_kafka_that_the_docs_allow(tmp_path):
+    broker = Broker(tmp_path / "kafka")
+    broker.version = OLDEST_KAFKA
+    with broker, Forks(broker, tmp_path) as rig:
+        rig.worker(**QUERY).ready()
+        rig.run("send", rig.file(EVENTS), "--flush")
+        assert list(map(answer, rig.ticks(30))) == rig.mined(EVENTS, **QUERY)
+        assert json.loads(rig.run("reconcile", "--json").stdout)["outcome"] == "match"
+        until(lambda: rig.records("journal")[0].offset > 0, "a trimmed journal")
+        assert all(rig.admin(lambda admin: topics.identities(admin, [f"{rig.name}.journal"])).values())
+    assert f"Kafka version: {OLDEST_KAFKA}" in broker.log.read_text()

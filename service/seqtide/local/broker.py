@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from seqtide.errors import InputError, SeqtideError
-from seqtide.local.jars import classpath, java
+from seqtide.local.jars import KAFKA_VERSION, classpath, java
 
 HOST = "127.0.0.1"
 _START_SECONDS = 90
@@ -59,6 +59,7 @@ class Broker:
         self.properties = dict(_ONE_NODE)
         self.listeners = {"PLAINTEXT": self.address}
         self.format_options: list[str] = []
+        self.version = KAFKA_VERSION
         self.java_options = ["-Xmx1g", "-XX:+UseSerialGC"]
         self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         """Given to `data` when it is new."""
@@ -77,7 +78,7 @@ class Broker:
             raise SeqtideError(
                 f"port {self.port} is taken; stop what listens there, or choose another with --port"
             )
-        jvm = [java(), *self.java_options, "-cp", classpath(self._say)]
+        jvm = [java(), *self.java_options, "-cp", classpath(self.version, self._say)]
         settings = self._configure()
         with self.log.open("wb") as log:
             if not (self.data / "topics" / "meta.properties").exists():

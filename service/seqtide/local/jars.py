@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 from seqtide.errors import SeqtideError
 
 KAFKA_VERSION = "4.4.0"
-_ARTIFACTS = f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}+org.slf4j:slf4j-simple:1.7.36"
+_ARTIFACTS = "org.apache.kafka:kafka_2.13:{version}+org.slf4j:slf4j-simple:1.7.36"
 _LEAST_JAVA = 17
 
 
@@ -29,15 +29,15 @@ def java() -> str:
     return program
 
 
-def classpath(say: Callable[[str], None]) -> str:
-    folder = user_cache_path("seqtide") / f"kafka-{KAFKA_VERSION}"
+def classpath(version: str, say: Callable[[str], None]) -> str:
+    folder = user_cache_path("seqtide") / f"kafka-{version}"
     listing = folder / "classpath"
     if not listing.exists():
         import jgo
 
-        say(f"Fetching Apache Kafka {KAFKA_VERSION} from Maven Central. This happens once.")
+        say(f"Fetching Apache Kafka {version} from Maven Central. This happens once.")
         try:
-            jars = jgo.build(_ARTIFACTS, cache_dir=folder).all_jars
+            jars = jgo.build(_ARTIFACTS.format(version=version), cache_dir=folder).all_jars
         except (OSError, RuntimeError, ValueError) as error:
             raise SeqtideError(
                 f"Kafka could not be fetched; check the network and try again ({error})"
