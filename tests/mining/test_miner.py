@@ -9,7 +9,6 @@ import oracle
 from oracle import columns, listed, triples
 from seqtide.events import Events
 from seqtide.mining.miner import Miner
-from seqtide.mining.search import search
 from seqtide.reconcile.opinion import compare
 from seqtide.settings import Query
 from seqtide.ticker.segment import whole, whole_ticks
@@ -21,7 +20,7 @@ def mine(events, **query):
     return next(whole_ticks(columns(events), Query(**query)))
 
 
-@pytest.mark.parametrize("case", cases("mining") + cases("queries"))
+@pytest.mark.parametrize("case", cases("mining") + cases("queries") + cases("limits"))
 def test_case(case):
     tick = mine(triples(case), **case["options"])
     assert tick.complete
@@ -50,7 +49,11 @@ def random_query(rng, items, max_length):
         query["exclude"] = rng.sample(items, 1)
     if rng.random() < 0.35:
         query["max_gap"] = rng.choice([0, 1, 2, 3, 5, 40, 150])
-    return query
+    if rng.random() < 0.2:
+        query["max_span"] = rng.choice([0, 1, 3, 4, 6, 70, 130])
+    return query | {
+        name: True for name in ("consecutive", "distinct", "collapse_repeats") if rng.random() < 0.15
+    }
 
 
 def small(rng):
@@ -96,18 +99,18 @@ def crowds(rng):
 
 
 @pytest.mark.parametrize(("shape", "runs"), [(small, 600), (around_a_word, 120), (wide, 30), (crowds, 200)])
-def test_equals_brute_force(shape, runs, monkeypatch):
+def test_equals_brute_force(shape, runs, divide):
     with_patterns = 0
     for seed in range(runs):
-        monkeypatch.setattr("seqtide.mining.miner.TWO_THREADS", seed % 2 * 10**9)
         rng = random.Random(seed)
         events, query = shape(rng)
         query["top"] = rng.choice([1, 2, 5, 20, 300])
+        divide([1, 2, 7][seed % 3], len(events))
         tick = mine(events, max_patterns=100_000, **query)
         assert tick.complete
         assert listed(tick) == oracle.top_k(events, **query), (seed, query)
         with_patterns += bool(tick.patterns)
-    assert with_patterns > runs / 2
+    assert with_patterns > runs / 3
 
 
 @pytest.mark.parametrize("query", [{}, {"max_gap": 3}, {"containing": "i20"}])
@@ -190,17 +193,14 @@ def test_thousands_of_ties_with_the_same_supporters_fit_a_small_budget():
     assert (tick.complete, len(tick.patterns)) == (True, math.comb(18, 5))
 
 
-def test_an_answer_with_fewer_than_k_patterns_takes_one_search_the_next_time(monkeypatch):
-    (segment,) = whole(
-        columns([(f"c{n}", time, [item]) for n in range(500) for time, item in enumerate("ab")]), Query()
-    )
-    segment.miner.mine(segment.horizon)
-    floors = []
-    monkeypatch.setattr(
-        "seqtide.mining.miner.search", lambda *args: floors.append(args[-1].floor) or search(*args)
-    )
-    assert segment.miner.mine(segment.horizon).steps == [[["a"], ["b"]]]
-    assert floors == [2]
+def test_an_answer_with_fewer_than_k_patterns_costs_less_the_next_time():
+    events = [(f"c{n}", time, [item]) for n in range(500) for time, item in enumerate("ab")]
+    events += [(f"c{n}", 2 + n, [f"i{item}"]) for item in range(200) for n in range(item, 500, 200)]
+    (segment,) = whole(columns(events), Query(top=10_000))
+    first, work = segment.miner.mine(segment.horizon), segment.miner.work
+    assert segment.miner.mine(segment.horizon).steps == first.steps
+    assert segment.miner.threshold == 2
+    assert segment.miner.work <= work
 
 
 def test_a_wide_sparse_window_is_exact():
@@ -222,4 +222,4 @@ def test_a_wide_sparse_window_is_exact():
 def test_an_empty_answer_says_why():
     events = [("ann", 1, ["a"]), ("ann", 2, ["b"]), ("bob", 1, ["a"])]
     assert mine(events).note.startswith("1 of 2 customers have 2 or more transactions")
-    assert mine(events, ends_with="tea").note == "No transaction holds 'tea'; check --ends-with."
+    assert mine(events, ends_with="tea").note.startswith("No transaction holds 'tea'; check --ends-with.")

@@ -7,7 +7,6 @@ import random, sys
 from numba.core.dispatcher import Dispatcher
 from mining.test_miner import around_a_word, small
 from oracle import columns
-from seqtide.mining import miner
 from seqtide.settings import Mining
 from seqtide.ticker.ticker import Ticker
 from seqtide.ticker.warmup import warm_up
@@ -21,7 +20,6 @@ warm_up()
 before, cut = loaded(), 0
 for seed in range(60):
     events, query = (small if seed % 10 else around_a_word)(random.Random(seed))
-    miner.TWO_THREADS = seed % 2 * 10**9
     settings = Mining(window_length=2 if seed % 10 else 30, window_count=4, top=1, max_patterns=1, **query)
     cut += sum(not tick.complete for tick in Ticker(settings).replay(columns(events)))
 assert before and cut

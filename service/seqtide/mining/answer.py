@@ -1,19 +1,17 @@
-"""From the nodes that a search kept to named patterns, each with the supports that its measures need."""
+"""From the patterns that a search found to named ones, in order, each with the supports that its measures need."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.mining.flat import Flat, by_name, cut, extend, flatten, in_order, mirror, nest
-from seqtide.mining.funnels import count_prefixes, last_steps
-from seqtide.mining.growth import Goal
-from seqtide.mining.proof import Prover
-from seqtide.mining.roots import Roots
-from seqtide.mining.scope import Scope, View
-from seqtide.mining.scratch import scratch
-from seqtide.mining.search import Outcome
-from seqtide.mining.tree import Tree
+from seqtide.mining.counts import I_STEP, S_STEP
+from seqtide.mining.listing import Listing, cut
+
+Numbers = NDArray[np.int64]
+PrefixCounter = Callable[[Numbers, Numbers, Numbers], Numbers]
+"""As `Matcher.prefix_supports`."""
 
 
 class Answer(NamedTuple):
@@ -22,7 +20,7 @@ class Answer(NamedTuple):
     steps: list[list[list[str]]]
     funnels: list[list[int]]
     """The support of each prefix."""
-    supports: NDArray[np.int64]
+    supports: Numbers
     """Three rows: the support of the pattern, of its steps before the last (0 if none), and of the last alone."""
     exact_above: int | None
 
@@ -30,48 +28,42 @@ class Answer(NamedTuple):
 NOTHING = Answer([], [], np.empty((3, 0), np.int64), None)
 
 
-def answer(scope: Scope, view: View, roots: Roots, tree: Tree, goal: Goal, outcome: Outcome) -> Answer:
-    flat = _closed(view, tree, goal, outcome)
-    if not len(flat.items):
-        return NOTHING._replace(exact_above=outcome.level if outcome.cut else None)
-    names = scope.names(view.items)
-    flat, used = by_name(mirror(flat) if scope.backwards else flat, names)
-    order = in_order(flat, by_support=bool(flat.supports.all()))  # Prefixes to count should be neighbours.
-    supports = _measure(scope, view, roots, flat, used, order)
-    order = order[np.argsort(-supports[0, order], kind="stable")][: goal.pattern_limit]
-    steps, funnels = nest(flat, names[used]), cut(flat.supports.tolist(), flat.first)
-    complete = not outcome.cut and len(order) == len(steps)
-    steps, funnels = [steps[at] for at in order.tolist()], [funnels[at] for at in order.tolist()]
-    return Answer(steps, funnels, supports.take(order, 1), None if complete else outcome.level)
+def answer(
+    listing: Listing, names: NDArray[np.object_], count: PrefixCounter, singles: Numbers | None, limit: int
+) -> Answer:
+    """The first `limit` patterns, with `exact_above` set if there are more.
 
+    `singles` is the support of each item. Without it, no support in `listing` is trusted and all are counted.
+    """
+    if not len(listing.items):
+        return NOTHING
+    listing, used = listing.by_name(names)
 
-def _closed(view: View, tree: Tree, goal: Goal, outcome: Outcome) -> Flat:
-    closed = np.array(outcome.closed, np.int64)
-    certain = tree.nodes["support"][closed] > (outcome.level if outcome.cut else 0)
-    flat = flatten(tree, closed[certain])
-    if not len(candidates := closed[~certain]):
-        return flat
-    largest = candidates[np.argsort(-tree.nodes["size"][candidates], kind="stable")[: 4 * goal.top]]
-    seeds = nest(flatten(tree, largest), np.arange(len(view.items)))
-    proven = Prover(*view.layout, goal).prove(seeds, outcome.level, goal.top - len(flat.first) + 1)
-    return extend(flat, proven, outcome.level)
+    def supports_of(patterns: Listing) -> Numbers:
+        kinds = np.full(len(patterns.items), I_STEP, np.int64)
+        kinds[patterns.start[:-1]] = S_STEP
+        return count(used[patterns.items], kinds, patterns.start[patterns.first])[patterns.start[1:] - 1]
 
+    order = listing.order()
+    if singles is None:
+        listing, order = listing.take(order), np.arange(len(order))  # Neighbours now share their prefixes.
+        listing = listing._replace(supports=supports_of(listing))
+    totals = listing.supports[listing.first[1:] - 1]
+    order = order[np.argsort(-totals[order], kind="stable")]
+    exact_above = int(totals[order[limit]]) if len(order) > limit else None
+    listing = listing.take(order[:limit])
 
-def _measure(
-    scope: Scope, view: View, roots: Roots, flat: Flat, used: NDArray[np.intp], order: NDArray[np.intp]
-) -> NDArray[np.int64]:
-    """Completes `flat.supports`, and returns `Answer.supports`. `used` is the place in `view` of each item."""
-    last, known = flat.first[1:] - 1, flat.supports.all()
-    if known and (flat.start[last + 1] - flat.start[last] == 1).all():
-        places = used[flat.items[flat.start[last]]]
-        alone = scope.supports()[view.items[places]] if scope.filtered else roots.supports[places]
-    else:
-        if scope.filtered:
-            layout, singles = scope.unfiltered(view.items[used]), np.zeros(len(used), np.int64)
-        else:
-            layout, singles, flat = view.layout, roots.supports, flat._replace(items=used[flat.items])
-        space = scratch(0, len(layout[0].every))
-        if not known:
-            count_prefixes(*layout, space, flat, order)
-        alone = last_steps(*layout, space, flat, singles)
-    return np.array([flat.supports[last], flat.supports[last - 1] * (last > flat.first[:-1]), alone])
+    last = listing.first[1:] - 1
+    alone = np.zeros(len(last), np.int64)
+    if singles is not None:
+        is_single = listing.start[last + 1] - listing.start[last] == 1
+        alone = singles[used[listing.items[listing.start[last]]]] * is_single
+    if len(unknown := (alone == 0).nonzero()[0]):
+        unknown = unknown[np.argsort(listing.items[listing.start[last[unknown]]])]
+        alone[unknown] = supports_of(listing.last_steps(unknown))
+    supports = np.array(
+        [listing.supports[last], listing.supports[last - 1] * (last > listing.first[:-1]), alone]
+    )
+    return Answer(
+        listing.nested(names[used]), cut(listing.supports.tolist(), listing.first), supports, exact_above
+    )

@@ -1,30 +1,50 @@
-"""Answers a query on a horizon, searching as few items as the answer allows."""
+"""Answers a query tick after tick: chooses the items and the floor for each search, and carries its counts."""
 
+from functools import partial
 from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from seqtide.mining.answer import NOTHING, Answer, answer
-from seqtide.mining.growth import Goal
-from seqtide.mining.ledger import Ledger
-from seqtide.mining.neighbours import UNKNOWN
-from seqtide.mining.roots import look_ahead, roots_of
+from seqtide.mining.counts import SUPPORT
+from seqtide.mining.listing import Listing
+from seqtide.mining.matching import Matcher
+from seqtide.mining.requests import given
 from seqtide.mining.scope import Scope
-from seqtide.mining.scratch import scratch
-from seqtide.mining.search import Outcome, search
-from seqtide.mining.sieve import Sieve
-from seqtide.mining.tree import plant
+from seqtide.mining.search.proof import Prover
+from seqtide.mining.search.search import Outcome, carry, search
+from seqtide.mining.search.tree import NO_TREE, ROOT, Goal, Tree
+from seqtide.mining.sequences.selection import Limits
+from seqtide.mining.shards import Shards, Slide
 from seqtide.settings import Query
-from seqtide.units import micros
 from seqtide.window.horizon import Horizon
+from seqtide.window.window import Window
 
 BUDGET_OCCURRENCES = 5_000_000
 """The budget is for a horizon of up to this many item occurrences. A larger one gets more in proportion."""
-TWO_THREADS = 4_000_000
-"""From this many item occurrences, a second thread shares the counting."""
+CARRIED_SHARE = 0.5
+"""Counts are carried while a slide leaves less than this share of the horizon to count."""
+_CARRIED_DEPTH = 4
+"""A carried tree keeps the counts down to this fraction of the floor, so that the bound on the rest lasts."""
 _STEEP = 16
 """Below this support, each level can hold several times the patterns of the last, so a floor comes down by degrees."""
-_MOST_NODES = 2_000_000
+_FIRST_BATCH = 8
+"""Until the floor is known, small batches let it rise before much is counted."""
+
+
+class _Counted(NamedTuple):
+    """Shards, and the tree of the last search on them."""
+
+    shards: Shards
+    tree: Tree
+    goal: Goal | None = None
+
+
+class _Result(NamedTuple):
+    counted: _Counted
+    outcome: Outcome
+    exact_above: int | None
 
 
 class Miner:
@@ -36,83 +56,176 @@ class Miner:
     def __init__(self, query: Query, threads: int | None = None) -> None:
         self.query = query
         self.threshold: int | None = None
-        self._ledger = Ledger(None if query.max_gap is None else micros(query.max_gap))
-        self._sieve = Sieve()
-        self._margin, self._enough, self._room = 0, 0, 2_000 + 16 * query.top
+        self.work = 0
+        """What the last tick spent of its budget."""
+        self._limits, self._threads = Limits.of(query), threads
+        self._margin = self._enough = 0
+        self._windows: list[Window] = []
+        self._carried: _Counted | None = None
+        self._named: dict[str, int] = {}
 
     def mine(self, horizon: Horizon) -> Answer:
-        """Blocks until done, without holding the GIL for long."""
-        query = self.query
-        scope = Scope(horizon, query, self._ledger, self._sieve)
-        if scope.bound.max(initial=0) < query.min_support:
-            self._ledger.clear()
+        """Blocks until done, without holding the GIL for long. It may be shown any horizon at any time."""
+        query, scope = self.query, Scope(horizon, self.query, self._limits)
+        # If this is interrupted, the next call starts afresh.
+        carried, before, self._carried, self.work = self._carried, self._windows, None, 0
+        self._windows = list(horizon.windows.values())
+        min_support = query.least_support(horizon.customer_count)
+        if scope.highest < min_support:
             return NOTHING
-        budget = left = (
-            query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
+        budget = query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
+        slide = Slide.of(before, horizon) if before else None
+        carries = slide is not None and slide.share(horizon) < CARRIED_SHARE
+        counted = (
+            self._carry(carried, slide, horizon, scope, budget // 4)
+            if carried and slide and carries
+            else None
         )
+        del carried, slide, before
+        # A fifth of the budget is kept for the proof of a level that is cut.
+        result = self._search(horizon, scope, counted, carries, min_support, budget - budget // 5)
+        self._remember(result, min_support)
+        found = self._answer(horizon, scope, result, budget)
+        if carries and result.exact_above is None:
+            self._carried, self._named = result.counted, scope.named
+        return found
+
+    def _carry(
+        self, old: _Counted, slide: Slide, horizon: Horizon, scope: Scope, budget: int
+    ) -> _Counted | None:
+        """The last tick's shards and tree, brought up to date. None if they are of no use."""
+        shards, tree, goal = old
+        assert goal
+        shards.selection.fit(len(scope.bound))
+        same_items = scope.named == self._named and goal.itemsets == _has_itemsets(horizon)
+        if (
+            not same_items
+            or not shards.suits(horizon)
+            or scope.omitted(shards.selection) >= (self.threshold or 0)
+        ):
+            return None
+        shards.slide(slide, horizon.customers.count)
+        work = carry(tree, goal._replace(budget=budget), partial(shards.count, change=True))
+        self.work += budget if work is None else work
+        return None if work is None else old
+
+    def _search(
+        self,
+        horizon: Horizon,
+        scope: Scope,
+        counted: _Counted | None,
+        carries: bool,
+        min_support: int,
+        budget: int,
+    ) -> _Result:
+        """Search, with more items or a lower floor each time, until the answer is known or the budget is spent."""
+        query, best = self.query, None
         enough = max(self._enough, query.top + query.top // 4 + 8)
-        least, floor = self._first_floors(scope)
-        if self.threshold and query.min_length > 1 and not scope.filtered:
-            self._sieve.review(horizon, self._ledger, scope.bound, least)
+        least, floor = self._first_floors(scope, min_support)
         while True:
-            items, (starts_with, ends_with, containing), (histories, index) = view = scope.view(least)
+            if not counted:
+                # Counts wander by about their square root, and an item that is missing means counting afresh.
+                selection = scope.select(least - (4 * isqrt(least) + least // 32) * carries)
+                counted = _Counted(
+                    Shards(selection, self._windows, horizon.customers.count, self._threads), NO_TREE
+                )
+            shards, omitted = counted.shards, scope.omitted(counted.shards.selection)
+            explores, left = floor < least and omitted >= floor, budget - self.work
             goal = Goal(
-                query.top, query.min_length, query.max_length, starts_with, ends_with, containing,
-                floor, enough, query.pattern_limit, max(left, budget // 4),
+                query.top, query.min_length, query.max_length, *shards.selection.filters,
+                query.distinct, self._limits.gapped, _has_itemsets(horizon),
+                floor, enough, query.pattern_limit, left // 4 if explores else left,
             )  # fmt: skip
-            tree, space = (
-                plant(len(items), self._room, query.pattern_limit),
-                scratch(len(items), len(histories.every)),
-            )
-            successors = self._sieve.successors(horizon, items, floor)
-            roots = roots_of(histories, index, space, successors, floor)
-            pruned = scope.filtered or successors is not UNKNOWN
-            if horizon.occurrences >= TWO_THREADS and floor == least and not pruned:
-                roots = look_ahead(histories, index, roots, goal, self._room, space.work)
-            outcome = search(histories, index, roots, tree, space, goal)
-            left -= int(space.work[0])
-            omitted = int((scope.bound * (scope.bound < least)).max())
-            if outcome.crowded and self._room < (most := _MOST_NODES + 8 * query.pattern_limit):
-                self._room = min(most, 32 * self._room)
-            elif outcome.cut or len(outcome.closed) >= query.top:
-                if outcome.level > omitted:
-                    break
+            batch = enough if floor > max(min_support, _STEEP) else _FIRST_BATCH
+            depth = _CARRIED_DEPTH if carries else 1
+            outcome = search(goal, len(shards.selection.items), shards.count, counted.tree, batch, depth)
+            self.work += outcome.work
+            counted = _Counted(shards, outcome.tree, goal)
+
+            found_all = outcome.cut or len(outcome.closed) >= query.top
+            unseen = max(omitted, outcome.level - (not outcome.cut) if found_all else outcome.floor - 1)
+            if not outcome.cut and unseen < (outcome.level if found_all else min_support):
+                return _Result(counted, outcome, None)
+            if not best or unseen <= (best.exact_above or 0):
+                best = _Result(counted, outcome, unseen)
+            if self.work >= budget or (outcome.cut and outcome.level > omitted and not explores):
+                return best
+            if found_all:
                 least = floor = outcome.level  # More items can only raise the threshold.
+                if outcome.cut and outcome.work > goal.budget:
+                    floor = max(min_support, floor * 2 // 3)
+                    least = floor
             elif outcome.floor > floor:
                 enough = 4 * max(enough, outcome.admitted)
-            elif floor > query.min_support or omitted >= query.min_support:
-                least, floor = self._lower_floors(floor, len(outcome.closed))
             else:
-                break
-        self._remember(outcome)
-        return answer(scope, view, roots, tree, goal._replace(budget=budget), outcome)
+                least, floor = self._lower_floors(floor, len(outcome.closed), min_support)
+            if omitted >= least:
+                counted = None
 
-    def _remember(self, outcome: Outcome) -> None:
+    def _answer(self, horizon: Horizon, scope: Scope, result: _Result, budget: int) -> Answer:
+        (shards, tree, goal), outcome, exact_above = result
+        assert goal
+        items, closed = shards.selection.items, outcome.closed
+        listing = Listing.of(tree, closed[tree.nodes["support"][closed] > (exact_above or 0)])
+        if outcome.cut and scope.omitted(shards.selection) < outcome.level:
+            seeds = Listing.of(tree, _seeds(outcome, goal)).nested(np.arange(len(items)))
+            prover = Prover(goal._replace(budget=budget - self.work), shards.count, outcome.level)
+            listing = listing.extended(prover.prove(seeds, goal.top - len(closed)))
+        names, limit = horizon.items.names[items], goal.pattern_limit
+        if scope.filtered or exact_above:  # Shards under a filter lack the customers who count for a funnel.
+            matcher = Matcher(horizon, self._limits, self._threads)
+            found = answer(
+                listing, names, lambda own, *rest: matcher.prefix_supports(items[own], *rest), None, limit
+            )
+        else:
+            edges, singles = (
+                tree.edges[tree.fans[ROOT].first : tree.fans[ROOT].last],
+                np.zeros(len(items), np.int64),
+            )
+            singles[edges["item"]] = edges["support"]
+            found = answer(listing, names, partial(_prefix_supports, shards), singles, limit)
+        return found._replace(exact_above=found.exact_above or exact_above)
+
+    def _remember(self, result: _Result, min_support: int) -> None:
         # To know that there are fewer than k patterns, a search has to go all the way down.
-        exhausted = len(outcome.closed) < self.query.top and not outcome.cut
-        level = self.query.min_support if exhausted else outcome.level
+        outcome = result.outcome
+        level = result.exact_above or (
+            outcome.level if len(outcome.closed) >= self.query.top else min_support
+        )
         change = abs(level - self.threshold) if self.threshold else level // 20
         most = level // 8 if level < _STEEP else level // 4 + 1
         self._margin = min(max(2 * change, level // 30, self._margin * 3 // 4) + 1, most)
         self.threshold, self._enough = level, outcome.admitted + outcome.admitted // 4
 
-    def _first_floors(self, scope: Scope) -> tuple[int, int]:
+    def _first_floors(self, scope: Scope, min_support: int) -> tuple[int, int]:
         """The least bound of an item to search, and the least support of a pattern to keep."""
-        min_support = self.query.min_support
         if self.threshold:
-            least = max(min_support, min(self.threshold - self._margin, int(scope.bound.max())))
+            least = max(min_support, min(self.threshold - self._margin, scope.highest))
             return least, least
         # A search of the commonest items costs little, and its threshold is a floor for the real one.
-        if scope.filtered:
-            scope.read(min_support)
         commonest = min(len(scope.bound), 8 + 3 * isqrt(self.query.top))
-        least = max(min_support, int(np.partition(scope.bound, -commonest)[-commonest]))
-        scope.read(least // 2 + 1)  # The real one often needs no more than these.
-        return least, min_support
+        return max(min_support, int(np.partition(scope.bound, -commonest)[-commonest])), min_support
 
-    def _lower_floors(self, floor: int, found: int) -> tuple[int, int]:
+    def _lower_floors(self, floor: int, found: int, min_support: int) -> tuple[int, int]:
         """The same, after a search down to `floor` has `found` too few patterns."""
         least, lower = floor * 2 // 3, floor // 3
         if floor < _STEEP:
             least = lower = floor - 1 - floor // (8 if 8 * found >= self.query.top else 3)
-        return max(self.query.min_support, least), max(self.query.min_support, lower)
+        return max(min_support, least), max(min_support, lower)
+
+
+def _has_itemsets(horizon: Horizon) -> bool:
+    return horizon.occurrences > horizon.transaction_count
+
+
+def _seeds(outcome: Outcome, goal: Goal) -> np.ndarray:
+    """Admitted patterns of the level that was cut, the largest first."""
+    nodes = outcome.tree.nodes
+    admitted = (nodes["length"] >= goal.min_length) & nodes["contains"] & nodes["ends"]
+    seeds = (admitted & nodes["expanded"] & (nodes["support"] == outcome.level)).nonzero()[0]
+    return seeds[np.argsort(-nodes["size"][seeds], kind="stable")[: 4 * goal.top]]
+
+
+def _prefix_supports(shards: Shards, items: np.ndarray, kinds: np.ndarray, first: np.ndarray) -> np.ndarray:
+    request, rows = given(items, kinds, first)
+    return shards.count(request).totals[rows, SUPPORT]

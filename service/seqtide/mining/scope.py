@@ -1,93 +1,40 @@
-"""What a query's search has to see of one horizon: which items, and which parts of the histories."""
-
-from typing import NamedTuple
+"""Which of a horizon's items a query's search has to see."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.mining.excerpts import Excerpts, between, entire, reverse, supports
-from seqtide.mining.layout import lay_out
-from seqtide.mining.ledger import Ledger
-from seqtide.mining.positions import Histories, Index
-from seqtide.mining.sieve import Sieve
-from seqtide.mining.tree import NONE
-from seqtide.mining.variants import Variants
+from seqtide.mining.search.tree import NONE
+from seqtide.mining.sequences.selection import Filters, Limits, Selection
 from seqtide.settings import Query
 from seqtide.window.horizon import Horizon
 
 
-class View(NamedTuple):
-    items: NDArray[np.intp]
-    """The search knows an item by its place here. That of `containing`, or else `ends_with`, is the first."""
-    filters: list[int]
-    """The places of `starts_with`, `ends_with` and `containing`, or NONE. Backwards, the first two are swapped."""
-    layout: tuple[Histories, Index]
-
-
 class Scope:
-    """`bound` is, for each item, a support that no admitted pattern with that item exceeds.
+    """`bound` is, for each item, a support that no admitted pattern with that item exceeds."""
 
-    A search grows patterns from their start. So with `ends_with` but no `starts_with` it is shown time `backwards`.
-    """
-
-    def __init__(self, horizon: Horizon, query: Query, ledger: Ledger, sieve: Sieve) -> None:
-        self._horizon, self._ledger, self._sieve = horizon, ledger, sieve
+    def __init__(self, horizon: Horizon, query: Query, limits: Limits) -> None:
+        self._horizon, self._limits = horizon, limits
         required = query.starts_with, query.ends_with, query.containing
         self.filtered = required != (None, None, None)
-        self.backwards = query.starts_with is None and query.ends_with is not None
-        ids = horizon.items.find({*query.exclude, *filter(None, required)})
+        self.named = horizon.items.find({*query.exclude, *filter(None, required)})
+        """The ids of the items that the query names."""
         bound = np.minimum(horizon.items.count, horizon.customer_count)
-        bound[[ids[name] for name in query.exclude if name in ids]] = 0
-        self._filters = [NONE if name is None else ids.get(name, len(bound)) for name in required]
-        for item in set(self._filters) - {NONE}:
+        bound[[self.named[name] for name in query.exclude if name in self.named]] = 0
+        self._required = [NONE if name is None else self.named.get(name, len(bound)) for name in required]
+        for item in set(self._required) - {NONE}:
             bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
-        self.bound = self._loose_bound = bound
-        self._least = horizon.customer_count
-        self._variants: Variants | None = None
-        self._view: View | None = None
+        self.bound: NDArray[np.int32] = bound
+        self.highest = int(bound.max(initial=0))
 
-    def read(self, least: int) -> Excerpts:
-        """The excerpts, with every item whose bound reaches `least`. This may tighten `bound`."""
-        self._least = min(self._least, least)
-        variants = self._ledger.variants(self._horizon, self._loose_bound, self._least)
-        if variants is not self._variants:
-            self._variants, self._view = variants, None
-            self._all = self._excerpts = entire(variants)
-            if self.filtered:
-                self._excerpts = between(variants, *self._filters)
-                self._excerpts = reverse(self._excerpts) if self.backwards else self._excerpts
-                counted = np.where(self._ledger.kept, supports(self._excerpts, len(self.bound)), self.bound)
-                self.bound = np.minimum(self.bound, counted)
-            else:
-                self.bound = self._sieve.sift(self._horizon, self._loose_bound, self._least)
-        return self._excerpts
+    def select(self, least: int) -> Selection:
+        """The items whose bound reaches `least`, after those that the filters name."""
+        first = [item for item in dict.fromkeys(self._required) if item != NONE]
+        wanted = self.bound >= max(1, min(least, self.highest))
+        wanted[first] = False
+        items = np.concatenate([np.array(first, np.intp), wanted.nonzero()[0]])
+        filters = Filters._make(NONE if item == NONE else first.index(item) for item in self._required)
+        return Selection(self._horizon, self._limits, items, filters)
 
-    def view(self, least: int) -> View:
-        """The layout of the items whose bound reaches `least`, and of those that the filters name."""
-        excerpts, (starts_with, ends_with, containing) = self.read(least), self._filters
-        if self.backwards:
-            starts_with, ends_with = ends_with, starts_with
-        wanted = self.bound >= least
-        wanted[[item for item in self._filters if item != NONE] or self.bound.argmax()] = True  # never none
-        items = wanted.nonzero()[0]
-        if not self._view or len(items) != len(self._view.items):
-            anchor = ends_with if containing == NONE else containing
-            items = items if anchor == NONE else np.append(anchor, items[items != anchor])
-            filters = [
-                NONE if item == NONE else int((items == item).argmax())
-                for item in (starts_with, ends_with, containing)
-            ]
-            layout = lay_out(excerpts, items, self._horizon.items.count)
-            self._view = View(items, filters, layout)
-        return self._view
-
-    def names(self, items: NDArray[np.intp]) -> NDArray[np.object_]:
-        return self._horizon.items.names[items]
-
-    def supports(self) -> NDArray[np.int32]:
-        """Among all customers, of the items that were read."""
-        return supports(self._all, len(self.bound))
-
-    def unfiltered(self, items: NDArray[np.intp]) -> tuple[Histories, Index]:
-        """The layout of all histories, for some of the items that were read."""
-        return lay_out(self._all, items, self._horizon.items.count)
+    def omitted(self, selection: Selection) -> int:
+        """The highest bound of an item that is not selected. Above it, the selection hides no pattern."""
+        return int((self.bound * (selection.number < 0)).max())

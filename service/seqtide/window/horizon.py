@@ -1,6 +1,5 @@
 """The windows that a tick reports on, and the events that wait to enter them."""
 
-from collections import Counter
 from collections.abc import Iterable
 from copy import copy
 
@@ -13,7 +12,7 @@ from seqtide.window.window import Batch, Window, close, tally
 
 
 class Horizon:
-    """Keeps each item's TS and TC as windows enter and leave. Windows are known by their numbers.
+    """Keeps each item's TC as windows enter and leave. Windows are known by their numbers.
 
     A slide costs what enters and what leaves, plus the windows that late events joined.
     `items.count` is each item's TC, and `customers.count` each customer's number of transactions.
@@ -90,8 +89,8 @@ class Horizon:
     def free_names(self) -> None:
         """Forget the names that only windows which have left held. Apart from `slide`, so that no tick waits."""
         for number, window in self._left:
-            self.customers.release(_distinct(window.customer, len(self.customers.count)), number)
-            self.items.release(window.item, number)
+            self.customers.release(window.customer, number)
+            self.items.release(_distinct(window.entries >> 1, len(self.items.count)), number)
         self._left = []
 
     def frozen(self) -> "Horizon":
@@ -102,34 +101,54 @@ class Horizon:
         frozen.items.ids = self.items.ids.copy()
         return frozen
 
-    def ts(self, itemset: Iterable[str]) -> set[tuple[str, int]]:
-        """The (customer, transaction) pairs that hold `itemset`. A customer's first transaction here is 1."""
-        items = [self.items.ids.get(name, -1) for name in itemset]
-        found, seen = set(), Counter[int]()
+    def holding(
+        self, itemset: Iterable[str]
+    ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int64]]:
+        """The TS of `itemset`, by customer and then time: each transaction's customer, time and place.
+
+        A customer's first transaction here has the place 1.
+        """
+        items, earlier = self._ids(itemset), np.zeros(len(self.customers.count), np.int64)
+        parts = [(np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64))]
         for window in self.windows.values():
-            holding = set(window.holding(items).tolist())
-            for transaction, customer in enumerate(window.customer.tolist()):
-                seen[customer] += 1
-                if transaction in holding:
-                    found.add((self.customers.names[customer], seen[customer]))
-        return found
+            transactions = window.holding(items)
+            rows = window.first.searchsorted(transactions, "right") - 1
+            customer = window.customer[rows]
+            place = earlier[customer] + transactions - window.first[rows] + 1
+            parts.append((customer, window.time[transactions], place))
+            earlier[window.customer] += np.diff(window.first)
+        customer, time, place = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(customer, kind="stable")
+        return customer[order], time[order], place[order]
+
+    def ts(self, itemset: Iterable[str]) -> set[tuple[str, int]]:
+        """The (customer, place) pairs that hold `itemset`."""
+        customer, _, place = self.holding(itemset)
+        return set(zip(self.customers.names[customer].tolist(), place.tolist(), strict=True))
 
     def tc(self, itemset: Iterable[str]) -> int:
         """How many transactions hold `itemset`."""
-        items = [self.items.ids.get(name, -1) for name in itemset]
-        if len(items) == 1 and items[0] >= 0:
+        items = self._ids(itemset)
+        if -1 in items:
+            return 0
+        if len(items) == 1:
             return int(self.items.count[items[0]])
         return sum(len(window.holding(items)) for window in self.windows.values())
+
+    def _ids(self, itemset: Iterable[str]) -> list[int]:
+        """With -1 for a name that is not here."""
+        ids = self.items.find(names := set(itemset))
+        return [ids.get(name, -1) for name in names]
 
     def _count(self, window: Window, step: int) -> None:
         self.customer_count += tally(window, self.customers.count, self.items.count, step)
         self.transaction_count += step * len(window.time)
-        self.occurrences += step * len(window.ts)
+        self.occurrences += step * len(window.entries)
 
 
-def _distinct(ids: NDArray[np.int32], limit: int) -> NDArray[np.int32]:
+def _distinct(ids: NDArray[np.uint32], limit: int) -> NDArray[np.int32]:
     """Each id once, without sorting."""
     rows, last = np.arange(len(ids)), np.empty(limit, np.intp)
     last[ids] = rows
-    once: NDArray[np.int32] = ids[last[ids] == rows]
+    once: NDArray[np.int32] = ids[last[ids] == rows].view(np.int32)
     return once

@@ -1,12 +1,14 @@
-"""One closed window: its transactions, and each item's TS within it."""
+"""One closed window: each customer's transactions within it."""
 
-from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import kernel, leaf
+from seqtide.kernels import leaf
+
+_SPARSE_IDS = 16
+"""With this many ids for each event, a comparison sort is quicker than a counter for each id."""
 
 
 class Batch(NamedTuple):
@@ -19,149 +21,176 @@ class Batch(NamedTuple):
 
 
 class Window(NamedTuple):
-    """Each customer's transactions are in time order. The TS of `item[i]` is `ts[first[i] : first[i + 1]]`.
+    """Transactions by rising customer, then by time. An *entry* is `item << 1`, plus 1 if it opens a transaction.
 
-    Customer 7's {4, 9} and then customer 2's {9} are `customer=[7, 2]`, `item=[4, 9]`,
-    `first=[0, 1, 3]` and `ts=[0, 0, 1]`.
+    Customer 2's {4, 9} and then {9}, and customer 7's {4}, are
+
+        customer  2          7
+        first     0          2  3     where each customer's `time`s begin
+        offset    0          3  4     where their `entries` begin
+        entries   9  18  19  9
     """
 
     customer: NDArray[np.int32]
-    time: NDArray[np.int64]
-    item: NDArray[np.int32]
     first: NDArray[np.uint32]
-    ts: NDArray[np.uint32]
+    offset: NDArray[np.uint32]
+    time: NDArray[np.int64]
+    entries: NDArray[np.uint32]
 
-    def holding(self, items: list[int]) -> NDArray[np.uint32]:
-        """The transactions that hold all of `items`."""
-        each = [self._ts(item) for item in items] or [np.arange(len(self.time), dtype=np.uint32)]
-        return reduce(partial(np.intersect1d, assume_unique=True), each)
+    def holding(self, items: list[int]) -> NDArray[np.intp]:
+        """The transactions that hold all of `items`, which are distinct."""
+        transactions = self._transactions()[np.isin(self.entries >> 1, items)]
+        return np.flatnonzero(np.bincount(transactions, minlength=len(self.time)) == len(items))
 
-    def _ts(self, item: int) -> NDArray[np.uint32]:
-        at = np.flatnonzero(self.item == item)
-        return self.ts[self.first[at[0]] : self.first[at[0] + 1]] if len(at) else self.ts[:0]
+    def owners(self) -> NDArray[np.int32]:
+        """The customer of each transaction."""
+        return np.repeat(self.customer, np.diff(self.first))
+
+    def basket(self, customer: int, time: int) -> list[int]:
+        """The items of that transaction, if it is here."""
+        row = int(self.customer.searchsorted(np.int32(customer)))
+        if row == len(self.customer) or self.customer[row] != customer:
+            return []
+        entries = self.entries[self.offset[row] : self.offset[row + 1]]
+        times = self.time[self.first[row] + np.cumsum(entries & 1, dtype=np.int64) - 1]
+        items: list[int] = (entries[times == time] >> 1).tolist()
+        return items
 
     def reopen(self) -> Batch:
-        """The window as events again, so that late ones can join them."""
-        item = np.repeat(self.item, np.diff(self.first))
-        return Batch(self.customer[self.ts], self.time[self.ts], np.ones(len(item), np.int32), item)
+        """The window as events again, an item each, so that late ones can join them."""
+        transactions, item = self._transactions(), (self.entries >> 1).view(np.int32)
+        return Batch(self.owners()[transactions], self.time[transactions], np.ones(len(item), np.int32), item)
+
+    def during(self, start: int, end: int) -> "Window | None":
+        """Its transactions in `[start, end)`, if there are any."""
+        if start <= self.time.min() and self.time.max() < end:
+            return self
+        if not ((start <= self.time) & (self.time < end)).any():
+            return None
+        events = self.reopen()
+        inside = (start <= events.time) & (events.time < end)
+        return close([Batch._make(column[inside] for column in events)])
+
+    def _transactions(self) -> NDArray[np.int64]:
+        """The transaction of each entry."""
+        return np.cumsum(self.entries & 1, dtype=np.int64) - 1
 
 
 def close(batches: list[Batch]) -> Window:
     """Merge events, each of which has items, into transactions. Repeats vanish."""
     batch = batches[0] if len(batches) == 1 else Batch._make(map(np.concatenate, zip(*batches, strict=True)))
-    customer, time, transaction = _merge_instants(batch.customer, batch.time)
-    if not len(time):
-        order = np.argsort(batch.time, kind="stable")
-        customer, time, transaction[order] = _merge_instants(batch.customer[order], batch.time[order])
-    item, first, ts = _transpose(
-        batch.item.view(np.uint32), _repeat(transaction, batch.size, len(batch.item))
-    )
-    return Window(
-        customer, time, item, first, _without_repeats(first, ts, len(time)) if len(ts) > len(time) else ts
-    )
+    window = _in_order(batch, _by_customer(batch.customer))
+    if window is None:
+        by_time = np.argsort(batch.time, kind="stable").astype(np.uint32)
+        window = _in_order(batch, by_time[_by_customer(batch.customer[by_time])])
+    assert window is not None
+    return window
 
 
-@kernel
-def _merge_instants(
-    customer: NDArray[np.int32], time: NDArray[np.int64]
-) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.uint32]]:
-    """The customer and time of each transaction, and the transaction of each event.
-
-    There are no transactions if some customer's time goes back.
-    """
-    who = customer.view(np.uint32)
-    # Only this window's entries are initialised, so that other windows' customers cost nothing.
-    latest, transaction = np.empty(_limit(who), np.int64), np.empty(len(who), np.uint32)
-    for own in who:
-        latest[own] = np.iinfo(np.int64).min
-    opens, count, goes_back = np.empty(len(who), np.bool_), 0, False
-    for i in range(len(who)):
-        before, latest[who[i]], transaction[i] = latest[who[i]], time[i], i
-        opens[i], count, goes_back = (
-            time[i] > before,
-            count + (time[i] > before),
-            goes_back | (time[i] < before),
-        )
-    count *= not goes_back
-    customers, times, t = customer[:count].copy(), time[:count].copy(), 0
-    for i in range(len(who) if 0 < count < len(who) else 0):
-        if opens[i]:
-            customers[t], times[t], latest[who[i]], t = customer[i], time[i], t, t + 1
-        transaction[i] = latest[who[i]]
-    return customers, times, transaction
+def _by_customer(customer: NDArray[np.int32]) -> NDArray[np.uint32]:
+    """The order of a stable sort."""
+    if (customer[1:] >= customer[:-1]).all():
+        return np.arange(len(customer), dtype=np.uint32)
+    lowest, highest = int(customer.min()), int(customer.max())
+    if highest - lowest > _SPARSE_IDS * len(customer):
+        return np.argsort(customer, kind="stable").astype(np.uint32)
+    order = np.empty(len(customer), np.uint32)
+    _counting_sort(customer, lowest, np.zeros(highest - lowest + 1, np.uint32), order)
+    return order
 
 
 @leaf
-def _limit(ids: NDArray[np.uint32]) -> int:
-    highest = ids[0]
-    for i in range(len(ids)):
-        highest = max(highest, ids[i])
-    return int(highest) + 1
+def _counting_sort(
+    keys: NDArray[np.int32], lowest: int, cursor: NDArray[np.uint32], order: NDArray[np.uint32]
+) -> None:
+    for key in keys:
+        cursor[np.uint32(key - lowest)] += 1
+    total = 0
+    for at in range(len(cursor)):
+        size = int(cursor[at])
+        cursor[at] = total
+        total += size
+    for row in range(len(keys)):
+        own = np.uint32(keys[row] - lowest)
+        order[cursor[own]] = row
+        cursor[own] += 1
 
 
-@kernel
-def _repeat(transaction: NDArray[np.uint32], size: NDArray[np.int32], total: int) -> NDArray[np.uint32]:
-    """The transaction of each of the `total` items of the events."""
-    if total == len(size):
-        return transaction
-    repeated, at = np.zeros(total, np.uint32), np.uint64(0)
-    for i in range(len(size)):  # The differences are written, then summed: no loop depends on a size.
-        repeated[at], at = transaction[i] - (transaction[i - 1] if i else 0), at + np.uint64(size[i])
-    value = np.uint32(0)
-    for i in range(total):
-        repeated[i] = value = np.uint32(value + repeated[i])
-    return repeated
+def _in_order(batch: Batch, order: NDArray[np.uint32]) -> Window | None:
+    """The window of the events taken in this order. None if some customer's time goes back."""
+    events, occurrences = len(order), len(batch.item)
+    item_ends = np.cumsum(batch.size if occurrences > events else batch.size[:0], dtype=np.uint32)
+    most = min(events, int(batch.customer[order[-1]]) - int(batch.customer[order[0]]) + 1)
+    first, offset = np.empty((2, most + 1), np.uint32)
+    room = Window(
+        np.empty(most, np.int32), first, offset, np.empty(events, np.int64), np.empty(occurrences, np.uint32)
+    )
+    latest = np.empty(int(batch.item.max()) + 1, np.uint32)
+    customers, transactions, entries = _merge_events(batch, order, item_ends, latest, room)
+    if not customers:
+        return None
+    sizes = customers, customers + 1, customers + 1, transactions, entries
+    return Window._make(map(_trimmed, room, sizes))
 
 
-@kernel
-def _transpose(
-    items: NDArray[np.uint32], transaction: NDArray[np.uint32]
-) -> tuple[NDArray[np.int32], NDArray[np.uint32], NDArray[np.uint32]]:
-    """The `item`, `first` and `ts` of a window."""
-    cursor = np.empty(_limit(items), np.uint32)
-    for x in items:
-        cursor[x] = 0
-    item, count = np.empty(min(len(cursor), len(items)) + 1, np.int32), np.uint64(0)
-    for x in items:
-        item[count] = x
-        count += np.uint64(cursor[x] == 0)
-        cursor[x] += 1
-    item, first = item[:count].copy(), np.zeros(count + np.uint64(1), np.uint32)
-    for i, x in enumerate(item.view(np.uint32)):
-        first[i + 1], cursor[x] = first[i] + cursor[x], first[i]
-    ts = np.empty(len(items), np.uint32)
-    for i, x in enumerate(items):
-        ts[cursor[x]] = transaction[i]
-        cursor[x] += 1
-    return item, first, ts
+def _trimmed(column: NDArray[np.generic], size: int) -> NDArray[np.generic]:
+    """A view, unless that would hold on to a tenth more than it shows."""
+    return column[:size] if 11 * size >= 10 * len(column) else column[:size].copy()
 
 
-@kernel
-def _without_repeats(
-    first: NDArray[np.uint32], ts: NDArray[np.uint32], transactions: int
-) -> NDArray[np.uint32]:
-    """Moves `first` to match."""
-    kept, seen_in = np.uint32(0), np.zeros(transactions, np.uint32)
-    for i in range(1, len(first)):
-        own, first[i - 1] = ts[first[i - 1] : first[i]], kept
-        for t in own:
-            ts[kept] = t
-            kept, seen_in[t] = np.uint32(kept + (seen_in[t] != i)), i
-    first[-1] = kept
-    return ts if kept == len(ts) else ts[:kept].copy()
+@leaf
+def _merge_events(
+    batch: Batch,
+    order: NDArray[np.uint32],
+    item_ends: NDArray[np.uint32],
+    latest: NDArray[np.uint32],
+    out: Window,
+) -> tuple[int, int, int]:
+    """Returns the numbers of customers, transactions and entries written, or zeros if time goes back.
+
+    `item_ends` is empty if each event has one item. `latest` is room for each item's latest entry, and may hold
+    anything, since it is checked against the entry: so other windows' items cost nothing.
+    """
+    customers = transactions = entries = opening = 0
+    previous_customer, previous_time = -1, 0
+    for event in order:
+        customer, time = batch.customer[event], batch.time[event]
+        arrives = customer != previous_customer
+        if arrives:
+            out.customer[customers], out.first[customers], out.offset[customers] = (
+                customer,
+                transactions,
+                entries,
+            )
+            customers += 1
+        elif time < previous_time:
+            return 0, 0, 0
+        if arrives or time > previous_time:
+            out.time[np.uint32(transactions)] = time
+            transactions += 1
+            opening = entries
+        previous_customer, previous_time = customer, time
+        end = np.uint32(item_ends[event] if len(item_ends) else event + 1)
+        for at in range(np.uint32(end - batch.size[event]), end):
+            item = np.uint32(batch.item[at])
+            repeated = opening <= latest[item] < entries and out.entries[latest[item]] >> 1 == item
+            if not repeated:
+                latest[item] = entries
+                out.entries[np.uint32(entries)] = item << 1 | (entries == opening)
+                entries += 1
+    out.first[customers], out.offset[customers] = transactions, entries
+    return customers, transactions, entries
 
 
 @leaf
 def tally(window: Window, customers: NDArray[np.int32], items: NDArray[np.int32], step: int) -> int:
     """Add `step` to each id's count for each of its transactions. Returns the change in the number of customers."""
-    for i in range(len(window.item)):
-        items[np.uint32(window.item[i])] += step * np.int32(window.first[i + 1] - window.first[i])
-    change, size, quarter = 0, len(window.customer), (len(window.customer) + 3) >> 2
-    for i in range(quarter):
-        for part in range(4):  # Neighbours are often one customer's, and would wait for each other.
-            t = i + part * quarter
-            if t < size:
-                who = np.uint32(window.customer[np.uint64(t)])
-                change += (customers[who] + step > 0) - (customers[who] > 0)
-                customers[who] += step
+    for entry in window.entries:
+        items[np.uint32(entry >> 1)] += step
+    change = 0
+    for row in range(len(window.customer)):
+        customer = np.uint32(window.customer[row])
+        change -= customers[customer] > 0
+        customers[customer] += step * int(window.first[row + 1] - window.first[row])
+        change += customers[customer] > 0
     return change

@@ -2,24 +2,34 @@
 
 import random
 
-import numpy as np
 import pytest
 
 import oracle
 from oracle import columns, listed
-from seqtide.mining import ledger
+from seqtide.mining import miner
 from seqtide.settings import Mining, Query
 from seqtide.ticker.segment import whole_ticks
 from seqtide.ticker.ticker import Ticker
 
 LENGTH = 20
 FILTERS = [{}] * 4 + [{"starts_with": "a"}, {"ends_with": "b"}, {"containing": "c"}, {"exclude": ["a"]}]
+LIMITS = [
+    {},
+    {"max_gap": 2},
+    {"max_gap": 25},
+    {"max_span": 4},
+    {"consecutive": True},
+    {"distinct": True},
+    {"collapse_repeats": True},
+    {"max_gap": 3, "max_span": 4, "consecutive": True, "distinct": True, "collapse_repeats": True},
+]
 
 
 @pytest.fixture
-def changes(monkeypatch):
-    seen, draft = [], ledger.draft
-    monkeypatch.setattr(ledger, "draft", lambda *args: seen.append(args[2]) or draft(*args))
+def carried(monkeypatch):
+    """A list with an entry for each tick that carried its counts."""
+    seen, carry = [], miner.carry
+    monkeypatch.setattr(miner, "carry", lambda *args: seen.append(1) or carry(*args))
     return seen
 
 
@@ -52,21 +62,22 @@ def slides(rng, scripts, query):
             yield ticker.segments[None], tick, within(tick, seen)
 
 
-@pytest.mark.parametrize("gap", [{}, {"max_gap": 2}, {"max_gap": 25}])
-def test_every_tick_equals_brute_force(gap, changes):
-    for seed in range(14):
+@pytest.mark.parametrize("limits", LIMITS, ids=str)
+def test_every_tick_equals_brute_force(limits, carried, divide, monkeypatch):
+    monkeypatch.setattr(miner, "CARRIED_SHARE", 10)
+    for seed in range(9):
         rng = random.Random(seed)
         scripts = [[rng.sample("abcde", rng.choice([1, 1, 2])) for _ in range(n)] for n in (1, 2, 2, 3, 3)]
         query = {"top": rng.choice([1, 4, 30]), "max_length": 2 + seed % 2}
-        query |= rng.choice(FILTERS) | gap
+        query |= rng.choice(FILTERS) | limits
+        divide([1, 2, 7][seed % 3], 400)
         for _, tick, events in slides(rng, scripts, query):
             assert listed(tick) == oracle.top_k(events, **query), (seed, tick.end)
-    assert sum(bool(change.left) for change in changes) > 20
-    assert sum(bool(change.undone) for change in changes) > 20
+    assert len(carried) > 40
 
 
 @pytest.mark.parametrize("query", [{}, {"max_gap": 3}, {"containing": "i9"}])
-def test_items_that_rise_and_fall_past_the_floor_give_the_answer_from_scratch(query, changes):
+def test_items_that_rise_and_fall_past_the_floor_give_the_answer_from_scratch(query, carried):
     rng, events = random.Random(1), []
     for number in range(30):
         items = [f"i{n}" for n in range(12)] + [f"fad{number // 4}-{n}" for n in range(30)]
@@ -77,25 +88,7 @@ def test_items_that_rise_and_fall_past_the_floor_give_the_answer_from_scratch(qu
                 events.append((f"c{number}-{customer}", time := time + rng.choice([0, 1, 2]), [item]))
     ticker = Ticker(Mining(window_length=LENGTH, window_count=6, top=25, **query))
     ticks = list(ticker.replay(columns(events)))
-    assert sum(bool(change.left) for change in changes) > 8
-    assert sum(len(change.added) == 6 for change in changes) > 2 or "containing" in query
+    assert 5 < len(carried) < len(ticks) - 5
     for tick in ticks:
         (scratch,) = whole_ticks(columns(within(tick, events)), Query(top=25, **query))
         assert [(p.steps, p.funnel) for p in tick.patterns] == [(p.steps, p.funnel) for p in scratch.patterns]
-
-
-def test_equal_histories_are_stored_once_whichever_windows_they_came_in():
-    ticker = Ticker(Mining(window_length=LENGTH, window_count=4))
-    for number in range(8):
-        basket = ["a", "b"] if number % 2 else ["b", "a"]
-        visits = [(f"c{number}-{n}", LENGTH * number) for n in range(number + 1)]
-        ticker.add(
-            columns(
-                [(c, time + step, items) for c, time in visits for step, items in enumerate([basket, ["c"]])]
-            )
-        )
-        (tick,) = ticker.advance(ticker.start(number + 1))
-    horizon = ticker.segments[None].horizon
-    variants = ticker.segments[None].miner._ledger.variants(horizon, np.minimum(horizon.items.count, 26), 26)
-    assert variants.weight.tolist() == [0, 5 + 6 + 7 + 8]
-    assert listed(tick) == [{"steps": [["a", "b"], ["c"]], "support": 26}]

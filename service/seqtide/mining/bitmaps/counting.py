@@ -1,0 +1,277 @@
+"""Answers a request on one index. This is the only code that matches patterns against histories."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.kernels import inner, leaf
+from seqtide.mining.bitmaps.bits import ALL, ONE, ZERO, int64, popcount
+from seqtide.mining.bitmaps.index import FULL, Index, Positions, ts
+from seqtide.mining.bitmaps.joins import follow, follow_in_span, intersect
+from seqtide.mining.bitmaps.projection import RUNS, Tally, common, read
+from seqtide.mining.bitmaps.supporters import fingerprint, support
+from seqtide.mining.counts import (
+    COMMON,
+    EVERYTHING,
+    FINGERPRINT,
+    I_STEP,
+    S_STEP,
+    SUPPORT,
+    UNTIL_ANCHOR,
+    Request,
+    zero,
+)
+
+CALL = 20
+"""The work of a call, or of a cache miss."""
+ENDLESS = 2**60
+"""An allowance that never runs out."""
+_LISTED = 2**20
+"""An answer stops at about this many listed items."""
+_UNKNOWN = -1
+_SIZE, _STEPS, _STEP_SIZE = range(3)
+
+
+class Scratch(NamedTuple):
+    """The arrays that one thread counts in. Sets of positions lie in *slots*, as a stack.
+
+    Slot `2 d` is where the pattern at depth d ends, and the next slot what may follow it. The last is spare.
+    """
+
+    words: NDArray[np.uint32]
+    masks: NDArray[np.uint64]
+    slots: NDArray[np.int64]
+    """The size of each slot's set, the steps of its pattern, and the items in the last of them."""
+    deadlines: NDArray[np.uint32]
+    """Under a span: for each step but the first, those of the positions that may hold it."""
+    rows: NDArray[np.uint64]
+    """Two full bitmaps: one of zeros between uses, and one of ones."""
+    tally: Tally
+    listed: NDArray[np.int32]
+
+
+def scratch(request: Request, indexes: list[Index]) -> Scratch:
+    """Room to count any of `indexes`."""
+    total, items = max(len(index.words.every) for index in indexes), len(indexes[0].bitmaps.bounds)
+    depth = int(request.rows["depth"].max())
+    rows = np.zeros((2, total), np.uint64)
+    rows[1] = ALL
+    return Scratch(
+        words=np.empty((2 * depth + 3, total), np.uint32),
+        masks=np.empty((2 * depth + 3, total), np.uint64),
+        slots=np.zeros((2 * depth + 3, 3), np.int64),
+        deadlines=np.empty((depth + 1, 64 * total if len(indexes[0].reach.span) else 0), np.uint32),
+        rows=rows,
+        tally=Tally(
+            np.zeros(items, np.int64), np.empty(items + 1, np.uint32), np.empty((RUNS + 64, 4), np.int64)
+        ),
+        listed=np.empty((min(_LISTED, 3 * items * len(request.rows)) + 3 * items, 3), np.int32),
+    )
+
+
+def ends_in(index: Index, request: Request, depths: list[int]) -> list[NDArray[np.int64]]:
+    """The positions at which the prefixes with so many items end, of the one pattern of `request`."""
+    space, (supports, totals, *_) = scratch(request, [index]), zero(request)
+    count(index, request, ENDLESS, space, supports, totals)
+    found = []
+    for depth in depths:
+        size, every = space.slots[2 * depth, _SIZE], index.words.every
+        words, masks = every if size == len(every) else space.words[2 * depth], space.masks[2 * depth, :size]
+        bits = np.unpackbits(masks.view(np.uint8), bitorder="little").view(bool).nonzero()[0]
+        found.append(64 * words[bits >> 6].astype(np.int64) + (bits & 63))
+    return found
+
+
+@leaf
+def count(
+    index: Index, request: Request, allowance: int, space: Scratch, supports: NDArray[np.int64], totals: Any
+) -> tuple[int, int, int]:
+    """Add to `supports` and `totals`, and list in `space`. Returns the rows answered, the items listed, and the work.
+
+    It stops once it has done `allowance` work or is short of room, but answers one question at least.
+    """
+    words, slots, total = index.words, space.slots, len(index.words.every)
+    room = len(space.listed) - 3 * len(index.bitmaps.bounds)
+    listed = work = int64(0)
+    for word in range(total):
+        space.masks[1, word] = ~words.guard[word]
+    slots[0, _SIZE], slots[1, _SIZE] = 0, total
+    for at in range(len(request.rows)):
+        row = request.rows[at]
+        own = 2 * int64(row.depth)
+        if own:
+            work += _join(index, space, own, int64(row.item), int64(row.kind))
+        ends = _slot(space, words.every, own)
+        asked = row.asks & ~(1 << UNTIL_ANCHOR) != 0 or request.first[2 * at + 2] > request.first[2 * at]
+        if own and not len(ends.masks):
+            slots[own + 1, _SIZE] = 0
+            continue
+        for kind in range(2):
+            begin, end = request.first[2 * at + kind], request.first[2 * at + kind + 1]
+            others = row.asks >> kind & 1 == 1
+            if begin == end and not others:
+                continue
+            if kind == S_STEP:
+                work += _follow(index, space, own)
+            where = _slot(space, words.every, own + 1) if kind == S_STEP else ends
+            if row.asks >> UNTIL_ANCHOR & 1:
+                spare = len(slots) - 1
+                until = Positions(words.every, index.until_anchor)
+                slots[spare, _SIZE] = intersect(
+                    where, until, total, Positions(space.words[spare], space.masks[spare])
+                )
+                where = _slot(space, words.every, spare)
+            met, spent = _extend(
+                index, space, where, request.candidates[begin:end], others, supports[begin:end]
+            )
+            work += spent
+            after = int64(row.item if kind == I_STEP else -1)
+            listed = _list(
+                space.tally, met, after, request.least, 3 * at + kind, space.listed, listed, totals[at]
+            )
+        if row.asks >> COMMON & 1:
+            found, entries = common(index.baskets, ends, slots[own, _STEP_SIZE], space.tally)
+            totals[at, COMMON] += found >= 0
+            for item in space.tally.met[: max(found, 0)]:
+                space.listed[listed, 0], space.listed[listed, 1], space.listed[listed, 2] = (
+                    3 * at + COMMON,
+                    item,
+                    1,
+                )
+                listed += 1
+            work += CALL + 2 * entries
+        if row.asks >> SUPPORT & 1:
+            totals[at, SUPPORT] += support(words, ends, space.rows[1, :total])
+        if row.asks >> FINGERPRINT & 1:
+            totals[at, FINGERPRINT] += int64(fingerprint(words, index.digests, index.first_history, ends))
+            work += 4 * len(ends.masks)
+        if asked and (work > allowance or listed > room):
+            return at + 1, listed, work
+    return len(request.rows), listed, work
+
+
+@inner
+def _slot(space: Scratch, every: NDArray[np.uint32], slot: int) -> Positions:
+    size = space.slots[slot, _SIZE]
+    return Positions(every if size == len(every) else space.words[slot, :size], space.masks[slot, :size])
+
+
+@inner
+def _join(index: Index, space: Scratch, own: int, item: int, kind: int) -> int:
+    """Fill the slot `own` with the ends of the pattern below it in the stack, extended by `item`. Returns the work."""
+    slots, every, parent, work = space.slots, index.words.every, own - 2, CALL
+    if kind == S_STEP:
+        work += _follow(index, space, parent)
+    elif len(index.reach.span):
+        slots[parent + 1, _SIZE] = _UNKNOWN  # This pattern's deadlines will overwrite its parent's.
+    where, holding = _slot(space, every, parent + int(kind == S_STEP)), ts(index.bitmaps, every, item)
+    slots[own, _SIZE] = intersect(where, holding, len(every), Positions(space.words[own], space.masks[own]))
+    slots[own, _STEPS] = slots[parent, _STEPS] + int(kind == S_STEP)
+    slots[own, _STEP_SIZE] = 1 + (slots[parent, _STEP_SIZE] if kind == I_STEP else 0)
+    slots[own + 1, _SIZE] = _UNKNOWN
+    shorter = min(len(where.masks), len(holding.masks))
+    return work + (shorter // 2 if shorter == len(every) else 3 * shorter)
+
+
+@inner
+def _follow(index: Index, space: Scratch, own: int) -> int:
+    """Fill the slot after `own`, unless that has been done. Returns the work."""
+    slots, reach = space.slots, index.reach
+    if slots[own + 1, _SIZE] != _UNKNOWN:
+        return 0
+    ends, out = _slot(space, index.words.every, own), Positions(space.words[own + 1], space.masks[own + 1])
+    if not len(reach.span):
+        slots[own + 1, _SIZE] = follow(index.words, reach, ends, out)
+        return CALL + slots[own + 1, _SIZE]
+    steps = slots[own, _STEPS]
+    deadlines = reach.span if steps == 1 else space.deadlines[steps - 1]
+    slots[own + 1, _SIZE] = follow_in_span(reach, ends, deadlines, out, space.deadlines[steps])
+    return CALL * (1 + slots[own + 1, _SIZE])
+
+
+@inner
+def _extend(
+    index: Index,
+    space: Scratch,
+    where: Positions,
+    candidates: NDArray[np.uint32],
+    others: bool,
+    supports: NDArray[np.int64],
+) -> tuple[int, int]:
+    """Add to `supports` the customers who have each candidate in `where`. Returns a number of items, and the work.
+
+    With `others`, so many items are in `tally.met`, with their counts in its cells.
+    Few candidates are counted by ANDing bitmaps, and many by reading the baskets there.
+    """
+    words, bitmaps, (cells, met, _) = index.words, index.bitmaps, space.tally
+    total, size, items = len(words.every), len(where.masks), len(cells)
+    positions = runs = 0
+    for i in range(size):
+        positions += popcount(where.masks[i])
+        runs += popcount(where.masks[i] & ~(where.masks[i] << ONE))
+    if not positions:
+        return 0, CALL
+    entries = positions * len(index.baskets.entries) // (48 * total) + positions // 2
+    listing = 2 * entries < items
+    reading = size + CALL // 2 * runs + entries + (entries if listing else items // 4)
+    anding = 0 if size == total else size
+    for i in range(items if others else len(candidates)):
+        item = np.uint32(i) if others else candidates[i]
+        own = bitmaps.bounds[item, 1] - bitmaps.bounds[item, 0]
+        anding += CALL + (own // 2 if own < total else total // FULL if size == total else size // 2)
+        if anding > reading:
+            break
+    if anding > reading:
+        found = read(words, index.baskets, where, space.tally, listing)
+    else:
+        row = where.masks if size == total else space.rows[0, :total]
+        for i in range(size if size < total else 0):
+            row[where.words[i]] = where.masks[i]
+        found, listing = items if others else len(candidates), True
+        for i in range(found):
+            met[i] = item = np.uint32(i) if others else candidates[i]
+            holding = ts(bitmaps, words.every, int64(item))
+            sparser, full = (holding, row) if len(holding.masks) < total else (where, holding.masks)
+            cells[item] = support(words, sparser, full)
+        for i in range(size if size < total else 0):
+            row[where.words[i]] = ZERO
+    for i in range(len(candidates)):
+        supports[i] += np.int32(cells[candidates[i]])
+        cells[candidates[i]] = 0
+    if not others and listing:
+        for i in range(found):
+            cells[met[i]] = 0
+    elif not others:
+        for i in range(items):
+            cells[i] = 0
+    return (found if listing else -1) if others else 0, min(anding, reading)
+
+
+@inner
+def _list(
+    tally: Tally,
+    met: int,
+    after: int,
+    least: int,
+    own: int,
+    out: NDArray[np.int32],
+    size: int,
+    totals: NDArray[np.int64],
+) -> int:
+    """Move the counts of so many items of `tally.met`, or of all if that is -1, to the list `own` after `size` rows.
+
+    Only items `after` that one count. The highest count that is not listed goes to `totals`. Returns the new size.
+    """
+    highest = 0
+    for i in range(len(tally.cells) if met < 0 else met):
+        item = np.uint32(i) if met < 0 else tally.met[i]
+        supporters = int64(np.int32(tally.cells[item])) * int(item > after)
+        tally.cells[item] = 0
+        if supporters != 0 if least == EVERYTHING else supporters >= least:
+            out[size, 0], out[size, 1], out[size, 2] = own, item, supporters
+            size += 1
+        else:
+            highest = max(highest, supporters)
+    totals[own % 3] += highest
+    return size

@@ -1,0 +1,179 @@
+"""A horizon's customers, divided among shards. A count is the sum of what the shards count."""
+
+from functools import reduce
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seqtide.kernels import on_threads, thread_count
+from seqtide.mining.bitmaps.counting import ENDLESS, count, scratch
+from seqtide.mining.bitmaps.index import Index
+from seqtide.mining.bitmaps.layout import lay_out
+from seqtide.mining.counts import EVERYTHING, Counts, Request, add, add_lists, zero
+from seqtide.mining.sequences.gathering import Chosen, Piece
+from seqtide.mining.sequences.selection import Selection
+from seqtide.mining.sequences.variants import weigh
+from seqtide.window.horizon import Horizon
+from seqtide.window.window import Window
+
+ONE_SHARD = 2**22
+"""A horizon of up to this many item occurrences is one shard, which can leave out the counts that are too low."""
+SHARD = 2**19
+"""A larger one has shards of about this many, whose indexes fit the cache."""
+_MOST_INDEXES = 12
+"""Each index of a shard costs a call in every round, so there are never more than these."""
+
+
+class Slide(NamedTuple):
+    """How one list of windows became another."""
+
+    before: list[Window]
+    after: list[Window]
+    touched: NDArray[np.intp]
+    """The customers in the windows that only one of them has, by rising id."""
+
+    @classmethod
+    def of(cls, before: list[Window], horizon: Horizon) -> "Slide":
+        after, touched = list(horizon.windows.values()), np.zeros(len(horizon.customers.count), bool)
+        kept = set(map(id, before)) & set(map(id, after))
+        for window in (*before, *after):
+            if id(window) not in kept:
+                touched[window.customer] = True
+        return cls(before, after, touched.nonzero()[0])
+
+    def share(self, horizon: Horizon) -> float:
+        """About how much of the horizon there is to count: the touched customers' old and new histories."""
+        kept = set(map(id, self.after))
+        gone = sum(len(window.time) for window in self.before if id(window) not in kept)
+        come = horizon.transaction_count + gone - sum(len(window.time) for window in self.before)
+        return (
+            2 * int(horizon.customers.count[self.touched].sum()) + gone - come
+        ) / horizon.transaction_count
+
+
+class Shard:
+    """The histories of the customers with the ids from `lowest`, as a sum of indexes.
+
+    The first index has their histories at some tick. Each later one has what a slide changed: the new histories of
+    the customers whom it touched, and their old ones with a negative weight.
+    """
+
+    def __init__(
+        self, selection: Selection, windows: list[Window], lowest: int, lengths: NDArray[np.int32]
+    ) -> None:
+        """`lengths` is each customer's number of transactions in `windows`, or 0 to leave them out."""
+        self._selection, self._windows, self._lowest, self._lengths = selection, windows, lowest, lengths
+        self._indexes: list[Index] | None = None
+        self._change: list[Index] = []
+        self._outdated = 0
+        """How many transactions the indexes hold with a negative weight."""
+
+    @property
+    def transactions(self) -> int:
+        return int(self._lengths.sum())
+
+    @property
+    def changed(self) -> bool:
+        return bool(self._change)
+
+    def pieces(self) -> tuple[NDArray[np.intp], list[Piece]]:
+        """Its customers, and what each window holds of them."""
+        ids = self._lengths.nonzero()[0] + self._lowest
+        return ids, Chosen(ids).pieces(self._windows, self.transactions) if len(ids) else []
+
+    def slide(self, slide: Slide, lengths: NDArray[np.int32]) -> None:
+        """Move on to the windows `slide.after`, in which the customers have these `lengths`."""
+        begin, end = slide.touched.searchsorted([self._lowest, self._lowest + len(lengths)])
+        touched, before, self._windows, self._lengths = (
+            slide.touched[begin:end],
+            self._lengths,
+            slide.after,
+            lengths,
+        )
+        self._change = []
+        if not len(touched):
+            return
+        chosen, places = Chosen(touched), touched - self._lowest
+        removed = int(before[places[: places.searchsorted(len(before))]].sum())
+        old, new = (
+            chosen.pieces(slide.before, removed),
+            chosen.pieces(slide.after, int(lengths[places].sum())),
+        )
+        new = [piece._replace(slots=piece.slots + len(touched)) for piece in new]
+        self._change = self._index(old + new, 2 * len(touched), removed=len(touched))
+        if self._indexes is not None:
+            self._indexes += self._change
+            self._outdated += removed
+            if len(self._indexes) > _MOST_INDEXES or 2 * self._outdated > self.transactions:
+                self._indexes = None
+
+    def count(self, request: Request, allowance: int, change: bool = False) -> Counts:
+        """The counts among its customers or, with `change`, by how much the last slide changed them."""
+        if self._indexes is None and not change:
+            ids, pieces = self.pieces()
+            self._indexes, self._outdated = self._index(pieces, len(ids)) if pieces else [], 0
+        supports, totals, listed, answered, work = counts = zero(request)
+        if not (indexes := self._change if change else self._indexes):
+            return counts
+        if len(indexes) > 1:  # What is low in one index may be high in their sum.
+            request = request._replace(least=EVERYTHING)
+        space = scratch(request, indexes)
+        for index in indexes:
+            rows, size, spent = count(index, request, allowance, space, supports, totals)
+            listed, answered, work = add_lists(listed, space.listed[:size]), min(answered, rows), work + spent
+        return Counts(supports, totals, listed, answered, work)
+
+    def _index(self, pieces: list[Piece], histories: int, removed: int = 0) -> list[Index]:
+        """One index, or none if nothing is left to count."""
+        selection = self._selection
+        sequences, spans = selection.histories(pieces, histories), selection.limits.max_span is not None
+        variants = weigh(sequences, removed)
+        index = lay_out(sequences, variants, len(selection.items), spans, selection.filters.containing)
+        return [index] if index else []
+
+
+class Shards:
+    """Each has a range of customer ids. How many there are depends on the horizon's size, and never on `threads`."""
+
+    def __init__(
+        self, selection: Selection, windows: list[Window], lengths: NDArray[np.int32], threads: int | None
+    ) -> None:
+        self.selection, self._threads = selection, threads
+        occurrences = sum(len(window.entries) for window in windows)
+        self._width = max(1, len(lengths) * SHARD // occurrences) if occurrences > ONE_SHARD else 2**31
+        self.each = [Shard(selection, windows, *part) for part in self._divide(lengths)]
+
+    def suits(self, horizon: Horizon) -> bool:
+        """Whether the shards are still of about the right size, within a factor of four."""
+        if len(self.each) == 1:
+            return horizon.occurrences <= 2 * ONE_SHARD
+        return SHARD <= 4 * horizon.occurrences // len(self.each) <= 16 * SHARD
+
+    def slide(self, slide: Slide, lengths: NDArray[np.int32]) -> None:
+        parts = self._divide(lengths)
+        self.each += [Shard(self.selection, [], lowest, own[:0]) for lowest, own in parts[len(self.each) :]]
+        on_threads(lambda n: self.each[n].slide(slide, parts[n][1]), range(len(parts)), self._threads)
+
+    def count(self, request: Request, allowance: int = ENDLESS, change: bool = False) -> Counts:
+        """The sum of `Shard.count`. They share the allowance equally."""
+        shards = [shard for shard in self.each if shard.changed or not change] or self.each[:1]
+        if len(shards) == 1:
+            return shards[0].count(request, allowance, change)
+        if not change:
+            request = request._replace(least=EVERYTHING)
+
+        def total(bounds: tuple[int, int]) -> Counts:
+            own = shards[bounds[0] : bounds[1]]
+            return reduce(add, (shard.count(request, allowance // len(shards), change) for shard in own))
+
+        # Several turns for each thread even out their loads, and no more answers than turns are held at once.
+        turns = min(len(shards), 8 * thread_count(self._threads))
+        bounds = list(pairwise(len(shards) * turn // turns for turn in range(turns + 1)))
+        return reduce(add, on_threads(total, bounds, self._threads))
+
+    def _divide(self, lengths: NDArray[np.int32]) -> list[tuple[int, NDArray[np.int32]]]:
+        """The lowest id of each shard, and a copy of its part of `lengths`."""
+        starts = range(0, max(1, len(lengths)), self._width)
+        return [(lowest, lengths[lowest : lowest + self._width].copy()) for lowest in starts]
