@@ -2,8 +2,8 @@
 
 from prometheus_client.metrics import MetricWrapperBase
 
-from seqtide.cli.options import spell_default, variable
-from seqtide.settings import Group, flag, is_secret
+from seqtide.cli.options import has_flag, spell_default, variable
+from seqtide.settings import Group, flag
 from seqtide.stream import metrics as exported
 
 
@@ -29,7 +29,7 @@ def settings():
     for group in Group.__subclasses__():
         rows = [
             [
-                f"`{variable(name) if is_secret(field) else flag(name)}`",
+                f"`{flag(name) if has_flag(field) else variable(name)}`",
                 f"`{default}`" if (default := spell_default(field)) else "",
                 field.description,
             ]

@@ -41,7 +41,8 @@ def until(probe, what, seconds=60):
 
 def answer(tick):
     """What a tick says of the events, without what it says of their delivery."""
-    return {key: value for key, value in tick.items() if key not in ("offsets", "fields", "late", "expired")}
+    delivery = ("generation", "offsets", "fields", "late", "expired")
+    return {key: value for key, value in tick.items() if key not in delivery}
 
 
 def mined(*arguments, **settings):
@@ -173,13 +174,15 @@ class Rig:
 
         return asyncio.run(read())
 
-    def ticks(self, count=0):
-        """The first tick for each segment and end, once there are `count`. A repeated one must be the same."""
+    def ticks(self, count=0, generation=0):
+        """The first tick for each segment, name and end, once there are `count`. A repeated one must be the same."""
 
         def probe():
             first = {}
             for tick in (json.loads(record.value) for record in self.records("patterns")):
-                earlier = first.setdefault((tick["end"], tick.get("segment", "")), tick)
+                if tick.get("generation", 0) != generation:
+                    continue
+                earlier = first.setdefault((tick["end"], tick.get("segment", ""), tick.get("name", "")), tick)
                 assert tick == earlier or not (tick["complete"] and earlier["complete"])
             return [[first[key] for key in sorted(first)]] if len(first) >= count else None
 

@@ -5,7 +5,7 @@ import ipaddress
 import socket
 
 from seqtide.settings import Worker
-from seqtide.stream import app
+from seqtide.stream import app, startup
 from seqtide.stream.context import log
 from seqtide.ticker.warmup import warm_up
 from seqtide.web.server import Server, bind
@@ -15,7 +15,7 @@ async def work(settings: Worker) -> None:
     """Run until cancelled, then finish the batches in hand. Raises the error that stops an agent."""
     with bind(settings) as listener:
         server, url = Server(settings, listener), settings.url or _url(*listener.getsockname()[:2])
-        async with server.serving(), app.prepare(settings) as context, server.feed.following(settings):
+        async with server.serving(), startup.prepare(settings) as context, server.feed.following(settings):
             await asyncio.to_thread(warm_up)
             async with app.run(context, url) as running:
                 server.attach(running)

@@ -2,8 +2,7 @@
 
 import pytest
 
-from seqtide.stream.pacing import running_ahead
-from seqtide.window.clock import MissingInput
+from seqtide.clock.clock import MissingInput
 from timeline import NOW, Timeline
 
 DAY = 86_400
@@ -19,24 +18,72 @@ def live(line, *partitions, until):
 
 def test_the_watermark_is_the_least_progress_minus_grace_and_never_falls():
     line = Timeline()
-    line.now = 30
-    line.send(0, 1, 29)
-    line.send(1, 14)
+    line.now = DAY
+    line.backlog(0, 1, *[29] * 11)
+    line.backlog(1, *[14] * 6)
     assert (line.watermark, line.ends) == (9, [])
-    line.send(1, 15)
+    line.backlog(1, *[15] * 6)
     assert (line.watermark, line.ends) == (10, [10])
-    line.send(1, 3)
+    line.backlog(1, *[3] * 40)
     assert line.watermark == 10
 
 
 def test_a_whole_block_is_applied_before_the_clock_moves():
     line = Timeline(1)
     line.now = 50
-    line.send(0, 50, 1, 2)
+    line.send(0, *[50] * 11, 1, 2)
     assert (line.ticks[0].transactions, line.ticks[0].late, line.letters) == (2, 0, [])
 
 
-# Progress is capped.
+# Records move time only as far as their neighbours vote for.
+
+
+@pytest.mark.parametrize(("odd", "watermark"), [(5, 40 - 5), (6, 900 - 5)])
+def test_five_records_cannot_move_time_and_six_can(odd, watermark):
+    line = Timeline(1)
+    line.now = DAY
+    line.send(0, *[40] * 20, *[900] * odd)
+    assert line.watermark == watermark
+
+
+@pytest.mark.parametrize(("lead", "watermark"), [(1, 36), (1.1, 35)])
+def test_a_record_within_a_fifth_of_the_grace_is_trusted_at_once(lead, watermark):
+    line = Timeline(1)
+    line.now = DAY
+    line.send(0, *[40] * 20, 40 + lead)
+    assert line.watermark == watermark
+
+
+def test_records_that_are_journaled_twice_vote_once():
+    line = Timeline(1)
+    line.now = DAY
+    line.backlog(0, *[40] * 20)
+    line.write(odd := line.fetch(0, *[900] * 5))
+    more = line.fetch(0, 40)
+    line.write(odd._replace(next=more.next, records=odd.records + more.records))
+    assert line.watermark == 35
+
+
+def test_a_prompt_record_is_not_trusted_in_a_stream_that_runs_two_minutes_late():
+    line = Timeline(1)
+    for line.now in range(120, 400, 10):
+        line.send(0, line.now - 120)
+        assert line.watermark == line.now - 125
+    line.send(0, line.now)
+    assert line.watermark == line.now - 125
+
+
+def test_a_first_record_stamped_with_the_present_does_not_expire_the_history_after_it():
+    line = Timeline(window_length="5m")
+    line.send(0, 0)
+    for line.now in range(20):
+        line.heartbeat(0, 1)
+    for first in range(-DAY, -DAY + 3000, 300):
+        line.send(0, *range(first, first + 300, 10))
+        line.heartbeat(1)
+    line.now += 60
+    line.heartbeat(0, 1)
+    assert ([tick.transactions for tick in line.ticks], line.letters) == ([30, 60, *[90] * 7], [])
 
 
 def test_a_fast_device_makes_nobody_late_and_waits_for_its_window():
@@ -51,9 +98,9 @@ def test_a_fast_device_makes_nobody_late_and_waits_for_its_window():
 def test_progress_is_capped_by_the_records_timestamp_and_by_the_append_time():
     line = Timeline(1)
     line.now = 100
-    line.send(0, 90, sent=20)
+    line.send(0, *[90] * 11, sent=20)
     assert line.watermark == 15
-    line.send(0, 300, sent=300)
+    line.send(0, *[300] * 11, sent=300)
     assert line.watermark == 95
 
 
@@ -120,7 +167,7 @@ def test_an_hours_outage_then_a_backlog_loses_nothing():
         line.heartbeat(1)
     assert line.watermark == 5
     for first in range(11, 3611, 600):
-        line.send(0, *range(first, first + 600), sent=first + 600)
+        line.backlog(0, *range(first, first + 600), sent=first + 600)
         line.heartbeat(1)
     line.now += 3
     line.heartbeat(1)
@@ -131,13 +178,13 @@ def test_an_hours_outage_then_a_backlog_loses_nothing():
 def test_a_partition_a_day_behind_holds_ticks_until_it_catches_up():
     line = Timeline(window_length="1h")
     line.now = DAY
-    line.send(0, *range(0, DAY, 600))
+    line.send(0, *range(0, DAY, 60))
     for hour in range(24):
         line.now += 100
         line.heartbeat(0)
-        line.send(1, *range(hour * 3600, (hour + 1) * 3600, 600))
+        line.backlog(1, *range(hour * 3600, (hour + 1) * 3600, 60))
         assert len(line.ticks) == hour
-    assert ({tick.transactions for tick in line.ticks[2:]}, line.letters) == ({36}, [])
+    assert ({tick.transactions for tick in line.ticks[2:]}, line.letters) == ({360}, [])
 
 
 # Live and history.
@@ -145,8 +192,8 @@ def test_a_partition_a_day_behind_holds_ticks_until_it_catches_up():
 
 def test_in_history_a_quiet_partition_waits_a_minute():
     line = Timeline(window_length="1d")
-    line.send(1, -30 * DAY)
-    line.send(0, -30 * DAY, -20 * DAY)
+    line.send(1, *[-30 * DAY] * 6)
+    line.send(0, -30 * DAY, *[-20 * DAY] * 11)
     for line.now in (3, 59):
         line.heartbeat(1)
         assert line.watermark == -30 * DAY - 5
@@ -156,9 +203,9 @@ def test_in_history_a_quiet_partition_waits_a_minute():
 
 
 @pytest.mark.parametrize(("age", "watermark"), [(300, -300 + 98 - 5), (301, -301 - 5)])
-def test_time_runs_on_only_if_the_newest_event_was_at_most_five_minutes_old(age, watermark):
+def test_time_runs_on_only_if_events_arrive_at_most_five_minutes_old(age, watermark):
     line = Timeline()
-    line.send(0, -age)
+    line.send(0, *[-age] * 11)
     line.now = 100
     line.heartbeat(0, 1)
     assert line.watermark == watermark
@@ -183,11 +230,11 @@ def test_time_does_not_run_on_while_one_partition_is_unconfirmed():
 
 def test_a_second_file_of_history_an_hour_later_is_not_late():
     line = Timeline(1)
-    line.send(0, -DAY, -DAY + 12)
+    line.send(0, -DAY, *[-DAY + 12] * 11)
     line.now = 3600
     line.heartbeat(0)
-    line.send(0, -DAY + 13, -DAY + 26)
-    assert [(tick.transactions, tick.late) for tick in line.ticks] == [(1, 0), (3, 0)]
+    line.send(0, -DAY + 13, *[-DAY + 26] * 6)
+    assert [(tick.transactions, tick.late) for tick in line.ticks] == [(1, 0), (13, 0)]
 
 
 def test_an_event_from_1970_costs_one_horizon_of_ticks_or_a_dead_letter():
@@ -212,6 +259,65 @@ def test_a_flush_on_every_partition_closes_through_the_newest_events_window():
     assert (line.ends, line.letters) == ([0, DAY], [])
 
 
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_flush_closes_no_window_that_has_not_begun(ordered):
+    line = Timeline()
+    live(line, 0, 1, until=12)
+    line.send(0, 3540, sent=3540)
+    line.order_flush() if ordered else line.flush(0, 1)
+    assert line.ends == [10, 20]
+    live(line, 0, 1, until=60)
+    assert (line.ends[-1], line.letters) == (50, [])
+
+
+def test_an_ordered_flush_waits_for_what_was_in_the_input_and_for_no_more():
+    line = Timeline()
+    line.now = DAY
+    line.backlog(0, 1)
+    before, last = line.fetch(0, 15), line.fetch(1, 25)
+    line.order_flush()
+    after = line.fetch(0, 101)
+    line.write(before._replace(next=after.next, records=before.records + after.records))
+    assert (line.ends, line.replay.awaits_flush) == ([], False)
+    line.write(last)
+    assert (line.ends, line.replay.awaits_flush) == ([10, 20, 30], True)
+    assert line.ticks[-1].note.endswith(
+        "The data ends early, at 2027-01-15T08:00:25Z, so the last window is only partly filled."
+    )
+    line.order_flush()
+    assert (line.ends[-1], line.replay.awaits_flush) == (110, False)
+
+
+def test_a_flush_record_must_come_on_every_partition_of_every_topic():
+    line = Timeline(input_topic="app,web")
+    line.now = DAY
+    line.backlog(0, 1, {"seqtide": "flush", "id": "", "partitions": 1})
+    assert line.ends == []
+    line.backlog(1, {"seqtide": "flush", "id": "", "partitions": 1})
+    assert [(o.topic, o.partition, o.next) for o in line.ticks[0].offsets] == [("app", 0, 2), ("web", 0, 1)]
+
+
+def test_filtered_records_move_time_on_and_are_not_journaled():
+    line = Timeline(1, where="items <> 'view'")
+    line.now = DAY
+    line.send(0, {"customer": "ann", "time": NOW + 1, "items": "tea"})
+    line.send(0, *[{"customer": "secret", "time": NOW + 15, "items": "view"}] * 11)
+    assert ([tick.transactions for tick in line.ticks], line.letters) == ([1], [])
+    assert not any(b"secret" in block for _, block, *_ in line.journal)
+
+
+def test_the_clock_rests_once_history_has_been_silent_for_a_minute():
+    line = Timeline()
+    line.send(0, *[-DAY] * 11)
+    for line.now in (59, 60):
+        line.heartbeat(0, 1)
+        assert line.replay.clock.is_at_rest == (line.now == 60)
+    live(line, 0, until=70)
+    line.now = 1000
+    line.heartbeat(0, 1)
+    assert not line.replay.clock.is_at_rest
+
+
 def test_a_flush_does_not_close_the_windows_of_a_later_file():
     line = Timeline()
     line.now = 1000
@@ -234,11 +340,11 @@ def test_a_late_event_joins_in_time_order_and_an_expired_one_is_dead_lettered():
         return {"customer": customer, "time": NOW + time, "items": [item]}
 
     line = Timeline(1)
-    line.now = 100
-    line.send(0, event("ann", 35, "milk"), event("bob", 35, "milk"), 45)
+    line.now = DAY
+    line.send(0, event("ann", 35, "milk"), event("bob", 35, "milk"), *[45] * 11)
     line.send(0, event("ann", 20, "tea"), event("bob", 21, "tea"), event("eve", 19.999999, "tea"))
-    assert line.reasons == [(0, 5, "expired")]
-    line.send(0, 55, 65)
+    assert line.reasons == [(0, 15, "expired")]
+    line.send(0, *[65] * 6)
     assert [(tick.late, tick.expired) for tick in line.ticks] == [(0, 0), (2, 1), (0, 0)]
     assert [[str(pattern) for pattern in tick.patterns] for tick in line.ticks] == [[], ["tea → milk"], []]
 
@@ -248,21 +354,21 @@ def test_a_late_event_joins_in_time_order_and_an_expired_one_is_dead_lettered():
 
 def test_input_that_is_journaled_twice_counts_once():
     line = Timeline(1)
-    line.now = 100
-    batch = line.fetch(0, 1, 2, 50)
+    line.now = DAY
+    batch = line.fetch(0, 1, 2, *[50] * 11)
     line.write(batch)
     more = line.fetch(0, 60)
     line.write(batch._replace(next=more.next, records=batch.records + more.records))
     assert (line.ends[-1], line.letters, sum(tick.late + tick.expired for tick in line.ticks)) == (40, [], 0)
-    line.send(0, 75)
-    assert line.ticks[-1].transactions == 2
+    line.send(0, *[75] * 6)
+    assert line.ticks[-1].transactions == 12
 
 
 def test_a_gap_in_the_input_stops_the_miner():
     line = Timeline(1)
     line.send(0, 0)
     line.fetch(0, 0, 0)
-    with pytest.raises(MissingInput, match="offsets 1 to 2 of input partition 0"):
+    with pytest.raises(MissingInput, match="offsets 1 to 2 are not"):
         line.send(0, 0)
 
 
@@ -270,15 +376,18 @@ def test_a_journal_must_begin_where_ingest_began():
     line = Timeline(1)
     line.next[0] = 50
     batch = line.fetch(0, 0)
-    with pytest.raises(MissingInput, match="offsets 0 to 49 of input partition 0"):
+    with pytest.raises(MissingInput, match="offsets 0 to 49 are not"):
         line.write(batch)
     line = Timeline(1)
     line.write(batch._replace(opens=True))
     assert line.replay.clock.seen(0) == 51
 
 
-def test_partitions_pause_only_behind_a_backlog():
-    progress = {0: 100, 1: 140, 2: 151}
-    assert running_ahead(progress, {0: 10**5, 1: 10**5, 2: 10**5}, lead=50) == {2}
-    assert running_ahead(progress, {0: 0, 1: 10**5, 2: 10**5}, lead=50) == set()
-    assert running_ahead(progress | {3: None}, {3: 10**5}, lead=50) == {0, 1, 2}
+def test_a_block_of_another_origin_is_not_counted():
+    line, other = Timeline(1), Timeline(1, time_format="%s")
+    line.now = other.now = DAY
+    other.send(0, {"customer": "eve", "time": str(NOW + 1), "items": "tea"})
+    line.append(*other.journal[0][:2])
+    line.send(0, 1, 2)
+    line.flush(0)
+    assert [tick.transactions for tick in line.ticks] == [2]

@@ -1,4 +1,4 @@
-"""The stored formats. The samples were written by release 0.1.0 and must never be written again."""
+"""The stored formats. Each sample was written by the release that brought its format, and never again."""
 
 import random
 from pathlib import Path
@@ -6,30 +6,40 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from seqtide.clock.spans import Flush, Span
 from seqtide.errors import SeqtideError
 from seqtide.kafka.messages import flush_request
-from seqtide.stream import journal
-from seqtide.stream.replay import Replay, beginning, fixed_settings
-from seqtide.units import SECOND
-from seqtide.window.clock import Flush, Span
-from timeline import NOW, Timeline
+from seqtide.stream import formats, journal
+from seqtide.stream.replay import Replay
+from timeline import NOW, Timeline, at
 
 SAMPLES = Path(__file__).parent / "samples"
-BLOCK, CHECKPOINT = ((SAMPLES / f"{kind}-1.msgpack").read_bytes() for kind in ("block", "checkpoint"))
-SETTINGS = Timeline(segment_field="shop").settings
+LINE = Timeline(segment_field="shop")
 
 
-def at(seconds):
-    return (NOW + seconds) * SECOND
+def sample(key):
+    return (SAMPLES / f"{key.decode().replace('/', '-')}.msgpack").read_bytes()
 
 
-def test_the_stored_block_opens():
-    block = journal.decode(b"block/1", BLOCK, 0)
+@pytest.mark.parametrize(("key", "origin"), [(b"block/1", None), (b"block/2", LINE.terms.origin)])
+def test_the_stored_block_opens(key, origin):
+    block = formats.decode(key, sample(key), 0)
+    assert block.origin == origin
     events, offsets = block.events()
     assert block.partitions == 2
     assert block.spans == [
-        Span(0, 70, 75, 4, at(22), at(22), None, (Flush("f", 2, 74, at(22)),), opens=True),
-        Span(1, 0, 1, 0, None, None, at(99), (Flush("f", 2, 0, None),)),
+        Span(
+            0,
+            70,
+            75,
+            4,
+            at(22),
+            [at(1), at(2), at(21), at(22)],
+            None,
+            (Flush("f", 2, 74, at(22)),),
+            opens=True,
+        ),
+        Span(1, 0, 1, 0, None, [], at(99), (Flush("f", 2, 0, None),)),
     ]
     assert offsets.tolist() == [70, 71, 72, 73]
     assert events.time.tolist() == [at(1), at(2), at(21), at(22)]
@@ -39,12 +49,18 @@ def test_the_stored_block_opens():
     assert [events.item_names[code] for code in events.item] == ["tea", "jam", "tea", "thé", "thé"]
 
 
-def test_a_miner_goes_on_from_the_stored_checkpoint():
-    checkpoint = journal.decode(b"checkpoint/1", CHECKPOINT, 1)
-    assert checkpoint.settings == fixed_settings(SETTINGS, 1)
+@pytest.mark.parametrize("version", [b"1", b"2"])
+def test_a_miner_goes_on_from_the_stored_checkpoint(version):
+    block, key = b"block/" + version, b"checkpoint/" + version
+    assert formats.decode(key, sample(key), 1).terms.settings == LINE.terms.settings
     line = Timeline(segment_field="shop")
-    line.journal, line.next[0], line.next[1], line.now = [(b"block/1", BLOCK, 0, at(100) // 1000)], 75, 1, 101
-    line.restart(CHECKPOINT)
+    line.journal, line.next[0], line.next[1], line.now = (
+        [(block, sample(block), 0, at(100) // 1000)],
+        75,
+        1,
+        101,
+    )
+    line.restart(sample(key), key)
     assert line.ticks == []
     line.send(0, {"customer": "eve", "time": NOW + 31, "items": "tea", "shop": "rome"})
     line.flush(0, 1)
@@ -54,6 +70,10 @@ def test_a_miner_goes_on_from_the_stored_checkpoint():
         3,
         [[["tea"], ["thé"]]],
     )
+
+
+def test_the_stored_flush_order_opens():
+    assert formats.decode(b"flush/1", sample(b"flush/1"), 0).ends == {0: 75, 1: 1}
 
 
 def test_the_flush_record():
@@ -83,19 +103,24 @@ def mislead(data, rng):
     return msgspec.msgpack.encode(document)
 
 
+@pytest.mark.parametrize("key", [b"block/1", b"block/2"])
 @pytest.mark.parametrize("damage", [scramble, mislead])
-def test_a_damaged_block_is_read_whole_or_refused_in_one_line(damage):
-    rng, refused, rounds = random.Random(0), 0, 2000
+def test_a_damaged_block_is_read_whole_or_refused_in_one_line(damage, key):
+    rng, refused, rounds = random.Random(0), 0, 1000
     for _ in range(rounds):
-        replay, block = Replay(SETTINGS, beginning(fixed_settings(SETTINGS, 1))), damage(BLOCK, rng)
+        replay, block = (
+            Replay(LINE.settings, LINE.terms, journal.beginning(LINE.terms)),
+            damage(sample(key), rng),
+        )
         try:
-            outputs = list(replay.apply(journal.BLOCK, block, 0, at(100) // 1000))
+            outputs = list(replay.apply(key, block, 0, at(100) // 1000))
             outputs += replay.ticker.flush()
-            journal.decode(journal.CHECKPOINT, journal.encode(replay.checkpoint()), 1)
+            formats.decode(journal.CHECKPOINT, journal.encode(replay.checkpoint()), 1)
         except SeqtideError as error:
             assert "\n" not in str(error)
             refused += 1
         else:
             letters = sum(len(output) for output in outputs if isinstance(output, list))
-            assert replay.outcomes.total() + letters == 4
-    assert rounds / 2 < refused < rounds
+            is_own = formats.decode(key, block, 0).origin in (None, LINE.terms.origin)
+            assert replay.outcomes.total() + letters == (4 if is_own else 0)
+    assert rounds / 3 < refused < rounds

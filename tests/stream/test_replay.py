@@ -27,6 +27,8 @@ def play(line, rng, steps):
             line.write(repeat := line.fetch(partition, *events))
         elif dice < 0.9:
             line.heartbeat(*rng.sample([0, 1], rng.randint(1, 2)))
+        elif dice < 0.91:
+            line.order_flush()
         elif dice < 0.92:
             line.flush(0, 1, id=str(step))
         elif repeat:
@@ -86,7 +88,8 @@ def test_blocks_are_split_by_bytes():
         {"customer": n, "time": NOW + 1, "items": [f"{n}-{i}-" + "x" * 4000 for i in range(100)]}
         for n in range(9)
     ]
-    line.send(0, *events, 15)
+    line.send(0, *events)
+    line.flush(0)
     assert len(line.journal) > 3
     assert max(len(block) for _, block, _, _ in line.journal) <= BLOCK_BYTES
     assert (line.ticks[0].customers, line.letters) == (9, [])
@@ -98,9 +101,12 @@ def test_a_new_segments_expired_count_does_not_depend_on_checkpoints():
         line.now = 200
         for shop, time in [("x", 100), ("y", 1), ("y", 101), ("x", 120)]:
             line.send(0, {"customer": "ann", "time": NOW + time, "items": "a", "shop": shop})
+            if time == 100:
+                line.send(0, *[{"customer": "bob", "time": NOW + 100, "items": [], "shop": "x"}] * 11)
             if checkpoint:
                 line.replay.checkpoint()
-        return [(tick.segment, tick.expired) for tick in line.ticks]
+        line.flush(0)
+        return [(tick.segment, tick.expired) for tick in line.ticks[:2]]
 
     assert expired(checkpoint=True) == expired(checkpoint=False) == [("x", 0), ("y", 0)]
 
@@ -110,5 +116,6 @@ def test_an_idle_segment_is_forgotten_and_frees_its_place():
     line.now = 1000
     for number in range(20):
         line.send(0, {"customer": "ann", "time": NOW + 50 * number, "items": "a", "shop": number})
+        line.flush(0, id=str(number))
     assert list(line.replay.ticker.segments) == ["19"]
     assert [tick.transactions for tick in line.ticks if tick.segment == "7"] == [1, 1, 1, 0]

@@ -94,7 +94,10 @@ def test_a_bad_message_is_a_dead_letter_and_costs_no_neighbour(rig):
             "0",
             str(ack.offset),
         )
-        assert (record.key, record.timestamp) == (inputs[ack.offset].key, inputs[ack.offset].timestamp)
+        assert (record.key, int(headers["timestamp"])) == (
+            inputs[ack.offset].key,
+            inputs[ack.offset].timestamp,
+        )
         assert headers["message"]
     assert worker.metric("seqtide_dead_letters_total", reason="not_json") == 3
 

@@ -1,6 +1,7 @@
 """Reads topics outside any consumer group."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
+import asyncio
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
@@ -12,8 +13,10 @@ from seqtide.kafka import client, topics
 from seqtide.patterns import Tick
 from seqtide.settings import Cluster
 
+_TOPIC_SECONDS = 0.5
 
-async def read(consumer: Any, ranges: dict[Any, tuple[int, int]]) -> AsyncIterator[tuple[Any, list[Any]]]:
+
+async def read(consumer: Any, ranges: dict[Any, tuple[int, int]]) -> AsyncGenerator[tuple[Any, list[Any]]]:
     """Batches of the records in `[first, next)` of each partition. Raises OffsetOutOfRangeError for a loss."""
     left = {partition: stop for partition, (first, stop) in ranges.items() if first < stop}
     consumer.assign(list(left))
@@ -32,10 +35,17 @@ async def read(consumer: Any, ranges: dict[Any, tuple[int, int]]) -> AsyncIterat
 async def follow(
     cluster: Cluster, topic: topics.Topic, back: int | None, forever: bool = True
 ) -> AsyncGenerator[Any]:
-    """A topic's records from `back` before each partition's end (None: all), and new ones if `forever`."""
+    """A topic's records from `back` before each partition's end (None: all), and new ones if `forever`.
+
+    It creates no topic, but waits for one that is missing if `forever`.
+    """
     async with client.admin(cluster) as admin:
-        count = (await topics.ensure(admin, [topic]))[topic.name]
-    partitions = [TopicPartition(topic.name, number) for number in range(count)]
+        while not (found := (await topics.describe(admin, [topic.name])).get(topic.name)):
+            if not forever:
+                return
+            await asyncio.sleep(_TOPIC_SECONDS)
+            back = None  # All of a topic that is made from now on is new.
+    partitions = [TopicPartition(topic.name, number) for number in range(found.partitions)]
     async with client.consumer(cluster, auto_offset_reset="earliest") as consumer:
         firsts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
         ranges = {
@@ -48,8 +58,9 @@ async def follow(
 
 
 async def ticks(cluster: Cluster, back: int | None, forever: bool = True) -> AsyncGenerator[Tick]:
-    """`follow` the pattern topic, keeping the first tick for each segment and end."""
-    latest: dict[str | None, Any] = {}
+    """`follow` the pattern topic, keeping the first tick for each generation, segment, name and end."""
+    latest: dict[tuple[str | None, str | None], Any] = {}
+    generation = 0
     async with aclosing(follow(cluster, topics.pattern_topic(cluster), back, forever)) as records:
         async for record in records:
             try:
@@ -59,6 +70,10 @@ async def ticks(cluster: Cluster, back: int | None, forever: bool = True) -> Asy
                     f"offset {record.offset} of {cluster.patterns} is not a tick that this release can read; "
                     "check --name, or upgrade"
                 ) from None
-            if tick.segment not in latest or tick.end > latest[tick.segment]:
-                latest[tick.segment] = tick.end
+            if (tick.generation or 0) > generation:
+                latest, generation = {}, tick.generation or 0
+            series = tick.segment, tick.name
+            is_next = series not in latest or tick.end > latest[series]
+            if is_next and (tick.generation or 0) == generation:
+                latest[series] = tick.end
                 yield tick

@@ -1,4 +1,5 @@
 """The path of an event through Kafka.
 
-`send` or any producer → `ingest` (`blocks`, `pacing`) → the `journal` → `miner` (`replay`, `checkpoints`) → ticks.
+`send` or any producer → `ingest` (`lookout`, `pacing`, `blocks`) → the `journal`
+→ `miner` (`replay`, `publishing`, `checkpoints`) → ticks.
 """

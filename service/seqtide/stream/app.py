@@ -15,15 +15,15 @@ from typing import Any
 import faust
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
-from seqtide.errors import InputError
-from seqtide.kafka import client, topics
+from seqtide.errors import SeqtideError
+from seqtide.kafka import topics
 from seqtide.kafka.bare import BARE
-from seqtide.settings import Worker
-from seqtide.stream import checkpoints, metrics
-from seqtide.stream.context import Context, connect, log
+from seqtide.stream import checkpoints, ingest, metrics
+from seqtide.stream.context import Context
 from seqtide.stream.ingest import Ingest
 from seqtide.stream.member import Member, join
 from seqtide.stream.miner import MinerAgent
+from seqtide.stream.peers import Peers
 
 STALL_SECONDS = 60
 _FINISH_SECONDS = 15
@@ -53,37 +53,27 @@ class Running:
     """When each agent last finished a batch from Kafka: about once a second, even with no input."""
 
     def stalled(self) -> list[str]:
+        is_busy = {
+            "miner": self.miner.thread.mining(STALL_SECONDS),
+            "ingest": metrics.registry_waiting in self.context.warnings,  # A restart would not help.
+        }
         late = [name for name, at in self.progress.items() if time.monotonic() - at > STALL_SECONDS]
-        return [name for name in late if not (name == "miner" and self.miner.thread.mining(STALL_SECONDS))]
+        return [name for name in late if not is_busy[name]]
 
-
-@asynccontextmanager
-async def prepare(settings: Worker) -> AsyncIterator[Context]:
-    """Wait for Kafka, prepare the topics, and refuse settings that do not fit what is stored."""
-    await _wait_for_kafka(settings)
-    async with connect(settings) as context:
-        wanted = topics.worker_topics(settings, settings.horizon, settings.journal_partitions or 1)
-        written = {settings.journal, settings.patterns, settings.dead_letters}
-        context.topics = await topics.check(context.admin, wanted, written)
-        if settings.journal_partitions not in (None, context.journal_partitions):
-            raise InputError(
-                f"{settings.journal} has {context.journal_partitions} partitions, "
-                f"not --journal-partitions {settings.journal_partitions}; {context.rebuild()}"
-            )
-        if stored := await checkpoints.load(context, 0):
-            checkpoints.refuse_changes(context, stored.checkpoint)
-        yield context
+    def fail(self, error: Exception) -> None:
+        if not self.failure.done():
+            self.failure.set_exception(error)
 
 
 @asynccontextmanager
 async def run(context: Context, url: str) -> AsyncIterator[Running]:
     """Run both agents. On leaving, each finishes its batch."""
-    settings, ingest_group = context.settings, f"{context.settings.name}.ingest"
+    settings, peers = context.settings, Peers(context)
     metrics.window_length.set(settings.window_length.total_seconds())
     async with (
-        join(context, ingest_group, settings.input, **BARE) as reader,
+        join(context, ingest.group(settings), settings.inputs, **BARE) as reader,
         join(
-            context, checkpoints.group(settings), settings.journal,
+            context, checkpoints.group(settings), [settings.journal],
             partition_assignment_strategy=[StickyPartitionAssignor], max_partition_fetch_bytes=4 * 2**20,
         ) as owner,
     ):  # fmt: skip
@@ -91,7 +81,7 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
             context, MinerAgent(context, owner, url), asyncio.get_running_loop().create_future()
         )
         agents: dict[str, tuple[Ingest | MinerAgent, Member]] = {
-            "ingest": (Ingest(context, reader, ingest_group), reader),
+            "ingest": (Ingest(context, reader, peers), reader),
             "miner": (running.miner, owner),
         }
         locks = {name: asyncio.Lock() for name in agents}
@@ -103,9 +93,14 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
                     _body(running, name, member, agent.process, locks[name])
                 )
             await app.start()
+            watches = [
+                asyncio.create_task(_watch(running, work)) for work in (peers.follow(), _topics(context))
+            ]
             try:
                 yield running
             finally:
+                for watch in watches:
+                    watch.cancel()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(
                         asyncio.gather(*(lock.acquire() for lock in locks.values())), _FINISH_SECONDS
@@ -126,23 +121,25 @@ def _body(
                     running.progress[name] = time.monotonic()
         except Exception as error:
             # Faust would restart the agent, which would then go on past the batch that failed.
-            if not running.failure.done():
-                running.failure.set_exception(error)
+            running.fail(error)
             await asyncio.Event().wait()
 
     return agent
 
 
-async def _wait_for_kafka(settings: Worker) -> None:
-    deadline, told = time.monotonic() + settings.wait.total_seconds(), False
-    while True:
-        try:
-            async with client.admin(settings):
-                return
-        except client.Unreachable as error:
-            if time.monotonic() >= deadline:
-                raise
-            if not told:
-                log.warning("%s; trying for %.0f s", error, settings.wait.total_seconds())
-            told = True
-        await asyncio.sleep(0.5)
+async def _watch(running: Running, work: Awaitable[None]) -> None:
+    try:
+        await work
+    except Exception as error:
+        running.fail(error)
+
+
+async def _topics(context: Context) -> None:
+    """Raises when a topic is deleted."""
+    settings = context.settings
+    try:
+        await topics.watch(context.admin, context.topics)
+    except topics.Changed as change:
+        if change.topic in (*settings.inputs, settings.journal):
+            raise context.lost(str(change)) from None
+        raise SeqtideError(f"{change}; start the worker again, and it goes on") from None

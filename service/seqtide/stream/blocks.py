@@ -1,7 +1,7 @@
 """Turns fetched input records into journal blocks and dead letters. It keeps no state and does no I/O."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -9,18 +9,25 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from seqtide.decoding import Decoder
+from seqtide.clock.spans import Flush, Span
+from seqtide.clock.vote import RECENT
+from seqtide.decoding import Decoded, Decoder
 from seqtide.events import Events
 from seqtide.kafka.letters import Letter, Untimely
 from seqtide.kafka.messages import flush_request
 from seqtide.kafka.topics import KAFKA_MESSAGE_BYTES
 from seqtide.settings import Worker
 from seqtide.stream import journal
+from seqtide.stream.inputs import Inputs
+from seqtide.stream.journal import Block, Origin
 from seqtide.units import iso, micros, moment, spell_duration
-from seqtide.window.clock import Flush, Span
 
 BLOCK_BYTES = KAFKA_MESSAGE_BYTES - 10_000
 _BLOCK_RECORDS = 16_384
+
+Rows = NDArray[np.intp]
+Refusal = tuple[int, str, str]
+"""A row, a reason and a message."""
 
 
 class Fetched(NamedTuple):
@@ -30,9 +37,9 @@ class Fetched(NamedTuple):
     first: int
     next: int
     records: list[Any]
-    quiet: bool = False
-    """Whether `next` was seen to be the partition's end, after the latest stamps were taken."""
+    heartbeat: int | None = None
     opens: bool = False
+    arrived: int | None = None
 
 
 class Output(NamedTuple):
@@ -40,6 +47,22 @@ class Output(NamedTuple):
     """One for each journal partition."""
     letters: list[Letter]
     spans: list[Span]
+    filtered: int
+
+
+class _Timed(NamedTuple):
+    """The records that move time: events, and those that --where dropped."""
+
+    rows: Rows
+    time: NDArray[np.int64]
+    capped: NDArray[np.int64]
+    """Each time, or its record's Kafka timestamp if that is earlier."""
+
+    def between(self, begin: int, end: int) -> slice:
+        return slice(*np.searchsorted(self.rows, [begin, end]).tolist())
+
+    def newest(self, among: slice) -> int | None:
+        return int(self.time[among].max()) if among.start < among.stop else None
 
 
 def journal_partition(segment: str, partitions: int) -> int:
@@ -47,77 +70,67 @@ def journal_partition(segment: str, partitions: int) -> int:
 
 
 class BlockMaker:
-    def __init__(self, settings: Worker, journal_partitions: int) -> None:
-        self._decoder = Decoder(settings)
-        self._max_ahead = settings.max_ahead
-        self._miners = journal_partitions
+    def __init__(self, settings: Worker, decoder: Decoder, origin: Origin, journal_partitions: int) -> None:
+        self._decoder, self._origin, self._miners = decoder, origin, journal_partitions
+        self._inputs, self._max_ahead = Inputs(settings.inputs), settings.max_ahead
 
-    def make(self, fetched: list[Fetched], partitions: int, stamps: list[int | None]) -> Iterator[Output]:
-        """Outputs to be written in order, each block small enough for Kafka. `stamps` is by journal partition."""
+    def make(self, fetched: list[Fetched], partitions: int) -> Iterator[Output]:
+        """Outputs to be written in order, each block small enough for Kafka."""
         size = sum(len(part.records) for part in fetched)
         if size <= _BLOCK_RECORDS:
-            output = self._make(fetched, partitions, stamps)
-            if size <= 1 or max(map(len, output.blocks)) <= BLOCK_BYTES:
+            output = self._make(fetched, partitions)
+            is_indivisible = size <= 1 and len(fetched) <= 1
+            if is_indivisible or max(map(len, output.blocks)) <= BLOCK_BYTES:
                 yield output
                 return
-        for half in _halves(fetched, size // 2):
-            yield from self.make(half, partitions, stamps)
+        for half in _halves(fetched, size):
+            yield from self.make(half, partitions)
 
-    def _make(self, fetched: list[Fetched], partitions: int, stamps: list[int | None]) -> Output:
+    def _make(self, fetched: list[Fetched], partitions: int) -> Output:
         records = list(chain.from_iterable(part.records for part in fetched))
-        spans = [Span(part.partition, part.first, part.next, opens=part.opens) for part in fetched]
-        source = np.repeat(np.arange(len(fetched)), [len(part.records) for part in fetched])
-        (events, rows, rejections), offsets, sent = self._decoder.decode_records(records)
-        refused = [(row, str(reason), message) for row, reason, message in rejections]
+        sizes = [len(part.records) for part in fetched]
+        places = [self._inputs.place(part.partition) for part in fetched]
+        topics = list(chain.from_iterable(map(repeat, (place.topic for place in places), sizes)))
+        decoded, offsets, stamps = self._decoder.decode_records(records, topics)
+        events, rows, refused = self._timely(decoded, stamps)
+        timed = _timed(events.time, rows, decoded, stamps)
 
-        sent = np.where(sent[rows] < 0, events.time, sent[rows])
-        if (future := events.time > sent + micros(self._max_ahead)).any():
-            for row, time in zip(rows[future].tolist(), events.time[future].tolist(), strict=True):
-                message = f"{iso(moment(time))} is over {spell_duration(self._max_ahead)} after the record's timestamp"
-                refused.append((row, Untimely.FUTURE, message))
-            events, rows, sent = events.take(np.flatnonzero(~future)), rows[~future], sent[~future]
-        bounds = np.searchsorted(source[rows], np.arange(len(spans) + 1)).tolist()
-        for span, begin, end in zip(spans, bounds, bounds[1:], strict=False):
-            if begin < end:
-                span.newest = int(events.time[begin:end].max())
-                span.progress = int(np.minimum(events.time[begin:end], sent[begin:end]).max())
-
+        bounds = np.cumsum([0, *sizes]).tolist()
+        spans = [_span(part, timed, begin) for part, begin in zip(fetched, bounds, strict=False)]
+        source = np.repeat(np.arange(len(fetched)), sizes)
         letters = []
         for row, reason, message in refused:
-            record, span = records[row], spans[source[row]]
+            record, at = records[row], source[row]
             if request := flush_request(record.value):
-                before = events.time[bounds[source[row]] : np.searchsorted(rows, row)]
-                newest = int(before.max()) if len(before) else None
-                span.flushes += (Flush(request.id, request.partitions, record.offset, newest),)
+                # A producer knows of one topic, but windows may close only when all have been read.
+                needed = request.partitions if len(self._inputs.topics) == 1 else partitions
+                newest = timed.newest(timed.between(bounds[at], row))
+                spans[at].flushes += (Flush(request.id, needed, record.offset, newest),)
             else:
-                letters.append(
-                    Letter(
-                        span.partition,
-                        record.offset,
-                        reason,
-                        message,
-                        record.key,
-                        record.value,
-                        record.timestamp,
-                    )
-                )
+                contents = record.key, record.value, record.timestamp
+                letters.append(Letter(*places[at], record.offset, reason, message, *contents))
 
         blocks = []
-        for stamp, (share, own) in zip(stamps, self._shares(events, rows), strict=True):
+        for share, own in self._shares(events, rows):
             counts = np.bincount(source[own], minlength=len(spans)).tolist()
-            own_spans = [
-                replace(span, events=count, stamp=stamp if part.quiet else None)
-                for span, count, part in zip(spans, counts, fetched, strict=True)
-            ]
-            block = (
-                journal.block(partitions, own_spans, share, offsets[own])
-                if share
-                else journal.Block(partitions, own_spans)
-            )
-            blocks.append(journal.encode(block))
-        return Output(blocks, letters, spans)
+            own_spans = [replace(span, events=count) for span, count in zip(spans, counts, strict=True)]
+            block = Block(partitions, own_spans, self._origin)
+            blocks.append(journal.encode(journal.with_events(block, share, offsets[own]) if share else block))
+        return Output(blocks, letters, spans, len(decoded.filtered))
 
-    def _shares(self, events: Events, rows: NDArray[np.intp]) -> list[tuple[Events | None, NDArray[np.intp]]]:
+    def _timely(self, decoded: Decoded, stamps: NDArray[np.int64]) -> tuple[Events, Rows, list[Refusal]]:
+        """The events that are not too far ahead of their own record, their rows, and all refusals."""
+        events, rows = decoded.events, decoded.rows
+        refused = [(row, str(reason), message) for row, reason, message in decoded.rejections]
+        is_future = (stamps[rows] >= 0) & (events.time > stamps[rows] + micros(self._max_ahead))
+        if not is_future.any():
+            return events, rows, refused
+        ahead = f"is over {spell_duration(self._max_ahead)} after the record's timestamp"
+        for row, time in zip(rows[is_future].tolist(), events.time[is_future].tolist(), strict=True):
+            refused.append((row, Untimely.FUTURE, f"{iso(moment(time))} {ahead}"))
+        return events.take(np.flatnonzero(~is_future)), rows[~is_future], refused
+
+    def _shares(self, events: Events, rows: Rows) -> list[tuple[Events | None, Rows]]:
         """Each journal partition's events, and their rows."""
         if events.segment is None or self._miners == 1:
             return [(events, rows), *[(None, rows[:0])] * (self._miners - 1)]
@@ -127,13 +140,38 @@ class BlockMaker:
         return [(shares.get(number), rows[home == number]) for number in range(self._miners)]
 
 
-def _halves(fetched: list[Fetched], size: int) -> tuple[list[Fetched], list[Fetched]]:
-    """The first `size` records, and the rest."""
-    at = 0
+def _timed(time: NDArray[np.int64], rows: Rows, decoded: Decoded, stamps: NDArray[np.int64]) -> _Timed:
+    if len(decoded.filtered.rows):
+        rows = np.concatenate([rows, decoded.filtered.rows])
+        order = np.argsort(rows)
+        rows, time = rows[order], np.concatenate([time, decoded.filtered.times])[order]
+    sent = stamps[rows]
+    return _Timed(rows, time, np.where(sent < 0, time, np.minimum(time, sent)))
+
+
+def _span(part: Fetched, timed: _Timed, first_row: int) -> Span:
+    own = timed.between(first_row, first_row + len(part.records))
+    return Span(
+        part.partition,
+        part.first,
+        part.next,
+        newest=timed.newest(own),
+        times=timed.capped[own][-RECENT:].tolist(),
+        heartbeat=part.heartbeat,
+        opens=part.opens,
+        arrived=part.arrived,
+    )
+
+
+def _halves(fetched: list[Fetched], records: int) -> tuple[list[Fetched], list[Fetched]]:
+    """Half of the records each or, with too few to divide, half of the partitions."""
+    if records <= 1:
+        return fetched[: len(fetched) // 2], fetched[len(fetched) // 2 :]
+    at, size = 0, records // 2
     while size >= len(fetched[at].records):
         size, at = size - len(fetched[at].records), at + 1
     part = fetched[at]
     cut = part.records[size].offset
-    head = part._replace(next=cut, records=part.records[:size], quiet=False)
+    head = part._replace(next=cut, records=part.records[:size], heartbeat=None)
     tail = part._replace(first=cut, records=part.records[size:], opens=False)
     return [*fetched[:at], head], [tail, *fetched[at + 1 :]]

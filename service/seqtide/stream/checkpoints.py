@@ -6,21 +6,25 @@ from aiokafka import TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 from msgspec import Struct, json
 
-from seqtide.errors import InputError
 from seqtide.kafka import reading
-from seqtide.settings import Cluster, flag
-from seqtide.stream import journal
+from seqtide.settings import Cluster
+from seqtide.stream import formats
 from seqtide.stream.context import Context
 from seqtide.stream.journal import Checkpoint
 from seqtide.stream.member import committed, patiently
-from seqtide.stream.replay import fixed_settings
 
 
-class Note(Struct):
+class Note(Struct, omit_defaults=True):
     checkpoint: int
     """Its offset in the journal."""
     owner: str
     """The URL of the worker that holds the horizon."""
+    query: str = ""
+    """A digest of the queries that it publishes."""
+    rest: int | None = None
+    """While only new input can move its clock: the sum of the input offsets that it has reached."""
+    time: int = 0
+    """When it was committed, in seconds, so that a running owner's note keeps changing."""
 
 
 class Stored(NamedTuple):
@@ -34,9 +38,10 @@ def group(cluster: Cluster) -> str:
 
 async def notes(context: Context, partitions: list[int]) -> dict[int, Note]:
     settings = context.settings
-    found = await committed(context, group(settings), settings.journal, partitions)
+    places = [TopicPartition(settings.journal, partition) for partition in partitions]
+    found = await committed(context, group(settings), places)
     try:
-        return {partition: json.decode(note, type=Note) for partition, (_, note) in found.items()}
+        return {place.partition: json.decode(note, type=Note) for place, (_, note) in found.items()}
     except ValueError:
         raise context.lost(f"the offsets of group {group(settings)} were reset from outside") from None
 
@@ -52,27 +57,13 @@ async def load(context: Context, partition: int) -> Stored | None:
             batches = reading.read(context.reader, {place: (note.checkpoint, min(note.checkpoint + 1, end))})
             try:
                 found = [
-                    journal.decode(r.key, r.value, r.offset) async for _, records in batches for r in records
+                    formats.decode(r.key, r.value, r.offset) async for _, records in batches for r in records
                 ]
             except OffsetOutOfRangeError:
                 found = []  # Its owner may just have replaced it, and trimmed the journal.
-            except journal.Damaged as error:
+            except formats.Damaged as error:
                 raise context.lost(str(error)) from None
         if found and isinstance(found[0], Checkpoint):
             return Stored(note.checkpoint, found[0])
         missing = note.checkpoint
     return None
-
-
-def refuse_changes(context: Context, checkpoint: Checkpoint) -> None:
-    """Raise InputError if this worker would cut time or segments otherwise than the journal's miners did."""
-    own = fixed_settings(context.settings, context.journal_partitions)
-    changes = [
-        f"{flag(name)} {checkpoint.settings.get(name) or 'unset'}, not {own.get(name) or 'unset'}"
-        for name in own | checkpoint.settings
-        if own.get(name) != checkpoint.settings.get(name)
-    ]
-    if changes:
-        raise InputError(
-            f"{context.settings.journal} was built with {'; '.join(changes)}; {context.rebuild()}"
-        )

@@ -5,22 +5,32 @@ from bisect import bisect_right
 from seqtide.patterns import Tick
 
 _RECORD_ROOM = 2_048
+_NOTE = "The tick was cut to fit a Kafka message; lower --top, or raise the topic's max.message.bytes."
+_SPARED = ("offsets", "fields", "query", "tracked")
+"""What goes, in this order, if even a tick with no pattern is too large."""
 
 
 def fit(tick: Tick, message_bytes: int) -> tuple[Tick, bytes]:
-    """The tick, or as many of its patterns as fit, and its message."""
+    """The tick, or as much of it as fits, and its message."""
     room = message_bytes - _RECORD_ROOM
-    message = tick.to_json().encode()
-    if len(message) <= room:
+    if len(message := _encoded(tick)) <= room:
         return tick, message
-    note = "The tick was cut to fit a Kafka message; lower --top, or raise the topic's max.message.bytes."
+    by_support = tick.query is None or tick.query.rank == "support"
+    spared: dict[str, object] = {"left": None, "note": _NOTE}
 
     def cut(size: int) -> Tick:
-        changes: dict[str, object] = {"patterns": tick.patterns[:size], "left": None, "note": note}
+        changes = spared | {"patterns": tick.patterns[:size]}
         if size < len(tick.patterns):
-            changes |= {"complete": False, "exact_above": tick.patterns[size].support}
+            changes |= {"complete": False, "exact_above": tick.patterns[size].support if by_support else None}
         return tick.model_copy(update=changes)
 
-    fitting = bisect_right(range(len(tick.patterns) + 1), room, key=lambda n: len(cut(n).to_json().encode()))
-    tick = cut(max(0, fitting - 1))
-    return tick, tick.to_json().encode()
+    for name in _SPARED:
+        if len(_encoded(cut(0))) > room:
+            spared[name] = None
+    fitting = bisect_right(range(len(tick.patterns) + 1), room, key=lambda size: len(_encoded(cut(size))))
+    shorter = cut(fitting - 1)
+    return shorter, _encoded(shorter)
+
+
+def _encoded(tick: Tick) -> bytes:
+    return tick.to_json().encode()

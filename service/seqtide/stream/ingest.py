@@ -3,19 +3,31 @@
 import asyncio
 import time
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from aiokafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
 
-from seqtide.stream import checkpoints, journal, metrics
+from seqtide.decoding import Decoder, RegistryUnavailable
+from seqtide.kafka import topics
+from seqtide.settings import Cluster
+from seqtide.stream import checkpoints, journal, metrics, terms
 from seqtide.stream.blocks import BlockMaker, Fetched
 from seqtide.stream.context import Context, log
+from seqtide.stream.lookout import Lookout
 from seqtide.stream.member import Member, committed, patiently
-from seqtide.stream.pacing import BACKLOG_RECORDS, running_ahead
-from seqtide.units import micros
+from seqtide.stream.pacing import BACKLOG_RECORDS, Pacer, heartbeat_seconds
+from seqtide.stream.peers import Peers
+from seqtide.stream.rejections import Rejections
 
-_UNREAD = "start"
+UNREAD = "start"
 """The note of a commit that records where ingest begins a partition."""
+_LONGEST_FETCH_SECONDS = 0.5
+_RETRY_SECONDS = 1
+
+
+def group(cluster: Cluster) -> str:
+    return f"{cluster.name}.ingest"
 
 
 class Batch(NamedTuple):
@@ -24,155 +36,188 @@ class Batch(NamedTuple):
 
 
 class Ingest:
-    def __init__(self, context: Context, member: Member, group: str) -> None:
-        self._context, self._member, self._group = context, member, group
+    def __init__(self, context: Context, member: Member, peers: Peers) -> None:
+        self._context, self._member, self._peers = context, member, peers
         settings = context.settings
-        self._maker = BlockMaker(settings, context.journal_partitions)
+        self._decoder = Decoder(settings, settings)
+        self._inputs, self._group = context.inputs, group(settings)
+        self._maker = BlockMaker(settings, self._decoder, context.origin, context.journal_partitions)
+        self._lookout, self._rejections = Lookout(), Rejections(context)
+        self._pacer = Pacer(settings, self._lookout)
         # Long windows can afford rarer, fuller blocks, which keep the journal quick to reload.
-        window_seconds = settings.window_length.total_seconds()
-        self._linger_seconds = min(max(window_seconds / 3000, 0.05), 0.5)
-        self._heartbeat_seconds = min(max(window_seconds / 600, 0.2), 5)
-        self._lead = micros(settings.horizon) // 2
+        self._linger_seconds = min(max(settings.window_length.total_seconds() / 3000, 0.05), 0.5)
+        self._heartbeat_seconds = heartbeat_seconds(settings)
         self._generation = -1
         self._next: dict[int, int] = {}
-        self._progress: dict[int, int | None] = {}
-        self._ends: dict[int, int] = {}
         self._starts: dict[int, int] = {}
-        self._stamps: list[int | None] = [None] * context.journal_partitions
         self._looked_at = self._fetched_at = 0.0
 
     async def fetch(self) -> Batch:
         """The next records, with heartbeats when they are due. Returns within about a second if Kafka does."""
-        member = self._member
-        if not any(self._ends.get(p, 0) - offset > BACKLOG_RECORDS for p, offset in self._next.items()):
+        member, inputs = self._member, self._inputs
+        if not self._has_backlog():
             await asyncio.sleep(self._fetched_at + self._linger_seconds - time.monotonic())
         self._fetched_at, generation = time.monotonic(), member.generation
         if member.owned is not None and generation != self._generation:
-            await self._take_over(sorted(member.owned), generation)
-        try:
-            records = await member.consumer.getmany(timeout_ms=1000 * min(self._heartbeat_seconds, 0.5))
-        except NoOffsetForPartitionError:  # a partition that `_take_over` has yet to see
-            return Batch(generation, [])
-        except OffsetOutOfRangeError as error:
-            if member.generation != self._generation:
-                return Batch(generation, [])
-            ((place, offset),) = error.args[0].items()
-            raise self._context.lost(
-                f"offset {offset:,} of {place.topic} partition {place.partition} is gone"
-            ) from None
+            await self._take_over(list(member.owned), generation)
+        records = await self._records()
         if member.generation != self._generation:
             return Batch(generation, [])
-        positions = {p: await member.consumer.position(member.place(p)) for p in self._next}
-        self._ends |= {
-            p: end for p in positions if (end := member.consumer.highwater(member.place(p))) is not None
-        }
-        quiet = await self._look(positions)
-        fetched = [
-            Fetched(
-                p,
-                first,
-                positions[p],
-                records.get(member.place(p), []),
-                p in quiet,
-                first == self._starts.get(p),
-            )
-            for p, first in self._next.items()
-            if positions[p] > first or p in quiet
-        ]
+        positions = {p: await member.consumer.position(inputs.place(p)) for p in self._next}
+        heartbeats = await self._look(positions, records)
+        fetched = []
+        for number, first in self._next.items():
+            stop, heartbeat = positions[number], heartbeats.get(number)
+            if stop > first or heartbeat is not None:
+                arrived = self._lookout.arrival(number, stop)
+                opens = first == self._starts.get(number)
+                fetched.append(
+                    Fetched(number, first, stop, records.get(number, []), heartbeat, opens, arrived)
+                )
         self._next = positions
         return Batch(generation, fetched)
 
     async def process(self, batch: Batch) -> None:
         """Journal the batch, then commit it. The miner drops what a crash or a rebalance makes this repeat."""
-        context, member = self._context, self._member
-        if batch.fetched:
-            await self._count_partitions()
-            for blocks, letters, spans in self._maker.make(batch.fetched, len(self._ends), [*self._stamps]):
-                await context.dead_letter(letters)
-                acks = await context.append(journal.BLOCK, dict(enumerate(blocks)))
-                self._stamps = [appended for _, appended in acks]
-                for span in spans:
-                    if span.progress is not None:
-                        known = self._progress.get(span.partition)
-                        self._progress[span.partition] = (
-                            span.progress if known is None else max(known, span.progress)
-                        )
-            metrics.records.inc(sum(len(part.records) for part in batch.fetched))
+        if batch.fetched or self._lookout.needs_append:
+            await self._journal(batch.fetched)
         moved = {
-            p.partition: (p.next, _note(self._progress.get(p.partition)))
-            for p in batch.fetched
-            if p.next > p.first
+            self._inputs.place(part.partition): (part.next, _note(self._pacer.progress.get(part.partition)))
+            for part in batch.fetched
+            if part.next > part.first
         }
         if moved:
-            await member.commit(moved, batch.generation)
-        if member.generation == self._generation:
+            await self._member.commit(moved, batch.generation)
+        if self._member.generation == self._generation:
             await self._pace()
 
-    async def _take_over(self, owned: list[int], generation: int) -> None:
+    async def _records(self) -> dict[int, list[Any]]:
+        member = self._member
+        try:
+            wait_ms = 1000 * min(self._heartbeat_seconds, _LONGEST_FETCH_SECONDS)
+            records = await member.consumer.getmany(timeout_ms=wait_ms)
+        except NoOffsetForPartitionError:  # a partition that `_take_over` has yet to see
+            return {}
+        except OffsetOutOfRangeError as error:
+            if member.generation != self._generation:
+                return {}
+            await self._check_inputs()
+            ((place, offset),) = error.args[0].items()
+            raise self._context.lost(
+                f"offset {offset:,} of {place.topic} partition {place.partition} is gone"
+            ) from None
+        return {self._inputs.number(place): batch for place, batch in records.items()}
+
+    async def _journal(self, fetched: list[Fetched]) -> None:
+        context, records = self._context, list(chain.from_iterable(part.records for part in fetched))
+        await self._check_inputs()
+        await self._fetch_schemas(records)
+        for blocks, letters, spans, filtered in self._maker.make(fetched, len(self._lookout.ends)):
+            await context.dead_letter(letters)
+            acks = await context.append(journal.BLOCK, dict(enumerate(blocks)))
+            self._lookout.acknowledged([appended for _, appended in acks], time.monotonic())
+            self._pacer.journaled(spans)
+            self._rejections.add(letters)
+            metrics.events.labels("filtered").inc(filtered)
+        self._rejections.among(len(records))
+        metrics.records.inc(len(records))
+
+    async def _fetch_schemas(self, records: list[Any]) -> None:
+        """Wait for as long as the registry is down. Going on would make dead letters of good events."""
+        while True:
+            try:
+                await self._decoder.prepare(records)
+            except RegistryUnavailable as error:
+                self._context.warn(metrics.registry_waiting, f"Input waits, and nothing is lost: {error}")
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                return self._context.warn(metrics.registry_waiting, None)
+
+    async def _take_over(self, owned: list[Any], generation: int) -> None:
         context, member = self._context, self._member
-        stored = await committed(context, self._group, member.topic, owned)
-        if fresh := [partition for partition in owned if partition not in stored]:
-            last = await checkpoints.load(context, 0)
-            if last and set(fresh) & set(last.checkpoint.partitions):
-                raise context.lost(
-                    f"group {self._group} has lost its offsets, or {member.topic} was recreated"
-                )
-            firsts = await patiently(
-                lambda: context.reader.beginning_offsets([member.place(p) for p in fresh])
-            )
-            starts = {place.partition: (offset, _UNREAD) for place, offset in firsts.items()}
-            if any(firsts.values()):
-                log.warning(
-                    "%s has dropped its oldest records; ticks cover those that are left", member.topic
-                )
+        last = await checkpoints.load(context, 0)
+        if last:
+            terms.refuse_stale(context, last.checkpoint.terms)
+        stored = await committed(context, self._group, owned)
+        if fresh := [place for place in owned if place not in stored]:
+            await self._check_inputs()
+            if last and set(map(self._inputs.number, fresh)) & set(last.checkpoint.partitions):
+                raise context.lost(f"group {self._group} has lost its offsets")
+            starts = await first_commits(context, fresh)
             await member.commit(starts, generation)
             stored |= starts
         if member.generation != generation:
             return
-        self._next = {partition: offset for partition, (offset, _) in stored.items()}
-        self._starts = {partition: offset for partition, (offset, note) in stored.items() if note == _UNREAD}
-        self._ends = self._next | self._ends
-        self._progress = {partition: _progress(note) for partition, (_, note) in stored.items()}
-        for partition, offset in self._next.items():
-            member.consumer.seek(member.place(partition), offset)
+        for place, (offset, _) in stored.items():
+            member.consumer.seek(place, offset)
+        commits = {self._inputs.number(place): commit for place, commit in stored.items()}
+        self._next = {number: offset for number, (offset, _) in commits.items()}
+        self._starts = {number: offset for number, (offset, note) in commits.items() if note == UNREAD}
+        self._pacer.take_over({number: _progress(note) for number, (_, note) in commits.items()})
+        self._lookout.ends = self._next | self._lookout.ends
+        self._lookout.forget()
         metrics.input_lag.clear()
         self._generation, self._looked_at = generation, 0.0
 
-    async def _look(self, positions: dict[int, int]) -> set[int]:
-        """If a heartbeat is due, find the ends of all partitions, and return those at which ingest stands."""
-        if time.monotonic() - self._looked_at < self._heartbeat_seconds or not positions:
-            return set()
-        member = self._member
-        ends = await patiently(lambda: self._context.reader.end_offsets(list(map(member.place, self._ends))))
-        self._ends, self._looked_at = {place.partition: end for place, end in ends.items()}, time.monotonic()
-        return {partition for partition, position in positions.items() if position == self._ends[partition]}
+    async def _look(self, positions: dict[int, int], records: dict[int, list[Any]]) -> dict[int, int]:
+        """If it is due, find the ends of all partitions. Returns the heartbeats."""
+        lookout, asked = self._lookout, time.monotonic()
+        is_due = asked - self._looked_at >= self._heartbeat_seconds
+        is_urgent = any(map(self._pacer.is_sparse, records)) and not self._has_backlog()
+        if not positions or not (is_due or is_urgent):
+            return {}
+        places = list(map(self._inputs.place, lookout.ends))
+        ends = self._inputs.numbered(await patiently(lambda: self._context.reader.end_offsets(places)))
+        self._looked_at = time.monotonic()
+        heartbeats = lookout.looked(ends, asked, positions, self._pacer.timeless)
+        return {} if self._peers.rest_at(sum(ends.values())) else heartbeats
 
-    async def _count_partitions(self) -> None:
-        """Asked after each fetch, so that no block moves the clock past the events of a new partition."""
-        (topic,) = await patiently(lambda: self._context.admin.describe_topics([self._member.topic]))
-        count = max(len(topic["partitions"]), max(self._ends) + 1)
-        if count > len(self._ends):
-            self._ends, self._looked_at = dict.fromkeys(range(count), 0) | self._ends, 0.0
+    async def _check_inputs(self) -> None:
+        """Asked after each fetch, so that no block holds another topic's records, or misses a new partition."""
+        context, ends = self._context, self._lookout.ends
+        while True:
+            described = await patiently(lambda: topics.describe(context.admin, self._inputs.topics))
+            if {name: topic.identity for name, topic in described.items()} == context.origin.topics:
+                break
+            # Either this broker is behind, or `topics.watch` is about to stop the worker.
+            await asyncio.sleep(_RETRY_SECONDS)
+        for place in self._inputs.places({name: topic.partitions for name, topic in described.items()}):
+            if (number := self._inputs.number(place)) not in ends:
+                ends[number], self._looked_at = 0, 0.0
+
+    def _has_backlog(self) -> bool:
+        return any(self._waiting(number) > BACKLOG_RECORDS for number in self._next)
+
+    def _waiting(self, number: int) -> int:
+        return max(0, self._lookout.ends.get(number, 0) - self._next[number])
 
     async def _pace(self) -> None:
-        member, generation = self._member, self._generation
-        positions, progress = dict(self._next), {p: self._progress.get(p) for p in self._next}
-        waiting = {
-            partition: max(0, self._ends.get(partition, 0) - offset)
-            for partition, offset in positions.items()
-        }
-        for partition, records in waiting.items():
-            metrics.input_lag.labels(partition).set(records)
-        if any(waiting.values()):
-            others = [partition for partition in self._ends if partition not in positions]
-            stored = await committed(self._context, self._group, member.topic, others)
-            for partition in others:
-                offset, note = stored.get(partition, (0, ""))
-                waiting[partition], progress[partition] = self._ends[partition] - offset, _progress(note)
+        member, generation, inputs = self._member, self._generation, self._inputs
+        own = {inputs.place(number): number for number in self._next}
+        for place, number in own.items():
+            self._lookout.ends[number] = max(
+                self._lookout.ends[number], member.consumer.highwater(place) or 0
+            )
+            metrics.input_lag.labels(place.topic, place.partition).set(self._waiting(number))
+        ahead: set[int] = set()
+        if any(map(self._waiting, self._next)):
+            others = dict.fromkeys(self._lookout.ends.keys() - self._next, 0)
+            stored = await committed(self._context, self._group, list(map(inputs.place, others)))
+            for place, (offset, note) in stored.items():
+                others[inputs.number(place)] = offset
+                self._pacer.progress[inputs.number(place)] = _progress(note)
+            ahead = self._pacer.to_pause(self._next, others, time.monotonic())
         if member.generation == generation:
-            ahead = {p for p in running_ahead(progress, waiting, self._lead) if p in positions and waiting[p]}
-            member.consumer.pause(*map(member.place, ahead))
-            member.consumer.resume(*map(member.place, positions.keys() - ahead))
+            member.consumer.pause(*(place for place, number in own.items() if number in ahead))
+            member.consumer.resume(*(place for place, number in own.items() if number not in ahead))
+
+
+async def first_commits(context: Context, places: list[Any]) -> dict[Any, tuple[int, str]]:
+    """Where to begin partitions: at --start-from if they were there at the first start, else at their oldest."""
+    starts, oldest = context.terms.starts, await patiently(lambda: context.reader.beginning_offsets(places))
+    for topic in sorted({place.topic for place, offset in oldest.items() if offset and not starts}):
+        log.warning("%s has dropped its oldest records; ticks cover those that are left", topic)
+    return {place: (starts.get(context.inputs.number(place), oldest[place]), UNREAD) for place in places}
 
 
 def _note(progress: int | None) -> str:

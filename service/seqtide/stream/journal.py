@@ -7,12 +7,24 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from seqtide.errors import SeqtideError
+from seqtide.clock.spans import TIMES, Count, Span
+from seqtide.clock.state import ClockState
 from seqtide.events import Events
-from seqtide.window.clock import TIMES, ClockState, Count, Span
 
-BLOCK = b"block/1"
-CHECKPOINT = b"checkpoint/1"
+BLOCK = b"block/2"
+CHECKPOINT = b"checkpoint/2"
+FLUSH = b"flush/1"
+
+
+class Origin(Struct, frozen=True):
+    """What events were read from, and how. A miner counts the blocks of one origin only."""
+
+    generation: Count
+    """How many rebuilds came before."""
+    topics: dict[str, str]
+    """The id of each input topic."""
+    reading: str
+    """The fingerprint of the field settings."""
 
 
 class Block(Struct, omit_defaults=True):
@@ -20,6 +32,8 @@ class Block(Struct, omit_defaults=True):
 
     partitions: Count
     spans: list[Span]
+    origin: Origin | None = None
+    """None in a block of format 1."""
     customer_names: list[str] = []
     item_names: list[str] = []
     segment_names: list[str] = []
@@ -67,61 +81,65 @@ class Mark(Struct):
     """The newest window of any event before it."""
 
 
-class Checkpoint(Struct):
+class Terms(Struct, frozen=True):
+    """What all workers of one name must agree on. Only a rebuild changes them."""
+
     settings: dict[str, Any]
     """The settings that decide which events a tick covers."""
+    origin: Origin | None = None
+    """None in a checkpoint of format 1."""
+    fields: dict[str, Any] = {}
+    """The field settings behind the origin's fingerprint, where they are not the defaults."""
+    starts: dict[int, int] = {}
+    """The offset at which each input partition was begun, if not at its oldest record."""
+
+    @property
+    def generation(self) -> int:
+        return self.origin.generation if self.origin else 0
+
+
+class Checkpoint(Struct):
+    terms: Terms
     mark: Mark
     """No event before it is in the last tick's horizon or a later one."""
     done: int
     """The ticks and dead letters of all earlier records have been published."""
-    open: int | None
-    partitions: list[int]
+    open: int | None = None
+    partitions: list[int] = []
     """The input partitions heard from by then."""
-    counts: list[tuple[str | None, int, int]]
-    """Each segment's late and expired events since its last tick."""
+    counts: list[tuple[str | None, int, int]] = []
+    """A segment's late and expired events since its last tick, where the replay would not find them all."""
+    published: dict[int, int] = {}
+    """Where the last ticks begin, in each partition of the pattern topic."""
 
 
-def block(partitions: int, spans: list[Span], events: Events, offsets: NDArray[np.int64]) -> Block:
-    wide = [column.astype("<i8").tobytes() for column in (offsets, events.time)]
-    columns = (
-        events.customer,
-        events.size,
-        events.item,
-        events.item[:0] if events.segment is None else events.segment,
-    )
-    narrow = [column.astype("<i4").tobytes() for column in columns]
-    return Block(
-        partitions, spans, events.customer_names, events.item_names, events.segment_names, *wide, *narrow
+class FlushOrder(Struct):
+    """Close the open windows once the input has been read to these offsets."""
+
+    ends: dict[Count, Count]
+
+
+def beginning(terms: Terms, offset: int = 0) -> Checkpoint:
+    """The checkpoint of a miner that has yet to see any record."""
+    return Checkpoint(terms, Mark(offset, ClockState(), None, None), offset)
+
+
+def with_events(block: Block, events: Events, offsets: NDArray[np.int64]) -> Block:
+    return msgspec.structs.replace(
+        block,
+        customer_names=events.customer_names,
+        item_names=events.item_names,
+        segment_names=events.segment_names,
+        offset=offsets.astype("<i8").tobytes(),
+        time=events.time.astype("<i8").tobytes(),
+        customer=events.customer.astype("<i4").tobytes(),
+        size=events.size.astype("<i4").tobytes(),
+        item=events.item.astype("<i4").tobytes(),
+        segment=b"" if events.segment is None else events.segment.astype("<i4").tobytes(),
     )
 
 
 encode = msgspec.msgpack.Encoder().encode
-_DECODERS: dict[bytes | None, Any] = {
-    BLOCK: msgspec.msgpack.Decoder(Block),
-    CHECKPOINT: msgspec.msgpack.Decoder(Checkpoint),
-}
-
-
-class UnknownFormat(SeqtideError):
-    """A journal record is from a release with another format."""
-
-
-class Damaged(SeqtideError):
-    def __init__(self, offset: int, why: object) -> None:
-        super().__init__(f"journal record {offset:,} is damaged ({why})")
-
-
-def decode(key: bytes | None, value: bytes | None, offset: int) -> Block | Checkpoint:
-    if key not in _DECODERS:
-        raise UnknownFormat(
-            f"journal record {offset:,} has the unknown format {(key or b'')[:40].decode(errors='replace')!r}; "
-            "run the newer release that wrote it"
-        )
-    try:
-        record: Block | Checkpoint = _DECODERS[key].decode(value or b"")
-    except (ValueError, RecursionError) as error:
-        raise Damaged(offset, error) from None
-    return record
 
 
 def _codes(column: bytes, limit: int) -> NDArray[np.int32]:

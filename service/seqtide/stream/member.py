@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from aiokafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
+from aiokafka import ConsumerRebalanceListener, OffsetAndMetadata
 from aiokafka.errors import CommitFailedError, IllegalStateError, KafkaError, KafkaTimeoutError, NoError
 
 from seqtide.kafka import client
@@ -20,18 +20,15 @@ SESSION_SECONDS = 8
 class Member:
     """`generation` changes at each rebalance. What was fetched or decided under another is stale."""
 
-    def __init__(self, consumer: Any, topic: str) -> None:
+    def __init__(self, consumer: Any, topics: Sequence[str]) -> None:
         self.consumer = consumer
-        self.topic = topic
+        self.topics = topics
         self.generation = 0
-        self.owned: set[int] | None = None
+        self.owned: set[Any] | None = None
         """None during a rebalance."""
         self._committing = asyncio.Lock()
         hooks = {"on_partitions_revoked": self._revoked, "on_partitions_assigned": self._assigned}
-        consumer.subscribe([topic], listener=type("Listener", (ConsumerRebalanceListener,), hooks)())
-
-    def place(self, partition: int) -> Any:
-        return TopicPartition(self.topic, partition)
+        consumer.subscribe(topics, listener=type("Listener", (ConsumerRebalanceListener,), hooks)())
 
     def answered(self, seconds: float) -> bool:
         """Whether Kafka has lately answered a fetch, with records or none, for each partition being read.
@@ -42,15 +39,13 @@ class Member:
         reading = consumer.assignment() - consumer.paused()
         return all((consumer.last_poll_timestamp(place) or 0) > since_ms for place in reading)
 
-    async def commit(self, offsets: dict[int, tuple[int, str]], generation: int) -> bool:
+    async def commit(self, offsets: dict[Any, tuple[int, str]], generation: int) -> bool:
         """Commit (offset, note) for each partition. False if the group has moved on since `generation`."""
         async with self._committing:
             if generation != self.generation:
                 return False
             try:
-                await self.consumer.commit(
-                    {self.place(p): OffsetAndMetadata(*at) for p, at in offsets.items()}
-                )
+                await self.consumer.commit({place: OffsetAndMetadata(*at) for place, at in offsets.items()})
             except (CommitFailedError, IllegalStateError):
                 self.generation, self.owned = self.generation + 1, None
                 return False
@@ -62,11 +57,11 @@ class Member:
             self.generation, self.owned = self.generation + 1, None
 
     def _assigned(self, places: Any) -> None:
-        self.generation, self.owned = self.generation + 1, {place.partition for place in places}
+        self.generation, self.owned = self.generation + 1, set(places)
 
 
 @asynccontextmanager
-async def join(context: Context, group: str, topic: str, **options: Any) -> AsyncIterator[Member]:
+async def join(context: Context, group: str, topics: Sequence[str], **options: Any) -> AsyncIterator[Member]:
     timing = {
         "session_timeout_ms": SESSION_SECONDS * 1000,
         "heartbeat_interval_ms": 500,
@@ -74,14 +69,11 @@ async def join(context: Context, group: str, topic: str, **options: Any) -> Asyn
         "metadata_max_age_ms": 2_000,
     }
     async with client.consumer(context.settings, group_id=group, **timing, **options) as consumer:
-        yield Member(consumer, topic)
+        yield Member(consumer, topics)
 
 
-async def committed(
-    context: Context, group: str, topic: str, partitions: list[int]
-) -> dict[int, tuple[int, str]]:
-    """The (offset, note) that `group` last committed, for those of `partitions` that have one."""
-    places = [TopicPartition(topic, partition) for partition in partitions]
+async def committed(context: Context, group: str, places: list[Any]) -> dict[Any, tuple[int, str]]:
+    """The (offset, note) that `group` last committed, for those of `places` that have one."""
 
     async def ask() -> Any:
         found = await context.admin.list_consumer_group_offsets(group, partitions=places)
@@ -90,7 +82,7 @@ async def committed(
         return found
 
     found = await patiently(ask) if places else {}
-    return {place.partition: (at.offset, at.metadata) for place, at in found.items() if at.offset >= 0}
+    return {place: (at.offset, at.metadata) for place, at in found.items() if at.offset >= 0}
 
 
 async def patiently(request: Callable[[], Awaitable[T]]) -> T:

@@ -32,12 +32,17 @@ def _histogram(name: str, text: str) -> Histogram:
     return Histogram(f"seqtide_{name}", text, buckets=_SECONDS, registry=REGISTRY)
 
 
-records = _counter("input_records_total", "Records read from the input topic.")
-events = _counter("events_total", "Events by outcome.", "outcome", ["on_time", "late", "dead_letter"])
+records = _counter("input_records_total", "Records read from the input.")
+events = _counter(
+    "events_total", "Events by outcome.", "outcome", ["on_time", "late", "filtered", "dead_letter"]
+)
 dead_letters = _counter("dead_letters_total", "Dead letters by reason.", "reason", REASONS)
 input_lag = _gauge(
-    "input_lag_records", "Records waiting in an input partition that this worker reads.", "partition"
+    "input_lag_records", "Records waiting in an input partition that this worker reads.", "topic", "partition"
 )
+input_rejected = _gauge("input_rejected", "1 while nearly all input becomes dead letters.")
+registry_waiting = _gauge("registry_waiting", "1 while input waits for the Schema Registry.")
+query_differs = _gauge("query_differs", "1 while another worker publishes a query that is not this one's.")
 ticks = _counter("ticks_total", "Ticks published.")
 incomplete_ticks = _counter("incomplete_ticks_total", "Ticks published that a limit had cut.")
 tick_duration = _histogram("tick_duration_seconds", "Time to slide and mine one tick.")
@@ -53,6 +58,7 @@ window_length = _gauge("window_length_seconds", "The time between ticks.")
 watermark = _gauge(
     "watermark_timestamp_seconds", "The event time up to which input is taken as complete.", "miner"
 )
+awaiting_flush = _gauge("awaiting_flush", "1 while history has ended inside an open window.", "miner")
 last_tick = _gauge("last_tick_timestamp_seconds", "When the miner last published a tick.", "miner")
 last_tick_end = _gauge("last_tick_end_timestamp_seconds", "The end of that tick, in event time.", "miner")
 threshold = _gauge("threshold_customers", "The lowest support in that tick; 0 if it listed nothing.", "miner")
@@ -64,8 +70,19 @@ occurrences = _gauge(
 )
 PER_MINER = (
     journal_lag, recovering, recovery_duration, watermark, last_tick, last_tick_end, threshold, segments,
-    customers, transactions, occurrences,
+    customers, transactions, occurrences, awaiting_flush,
 )  # fmt: skip
+
+tracked_customers = _gauge(
+    "tracked_customers",
+    "Customers who took a tracked pattern as far as this step, counted from 1.",
+    *("query", "segment", "pattern", "step"),
+)
+tracked_conversion = _gauge(
+    "tracked_conversion_ratio",
+    "Of those who took a tracked pattern's first step, the share who took all.",
+    *("query", "segment", "pattern"),
+)
 
 reconciliation = _gauge(
     "last_reconciliation",

@@ -1,27 +1,29 @@
 """The miner agent: applies the journal partitions that this worker owns, and publishes what comes of them."""
 
-import asyncio
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from aiokafka.admin import RecordsToDelete
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from msgspec import json
 
+from seqtide.clock.clock import MissingInput
+from seqtide.kafka import topics
 from seqtide.kafka.letters import Letter
 from seqtide.patterns import Tick
-from seqtide.stream import checkpoints, journal, metrics
+from seqtide.stream import checkpoints, formats, journal, metrics, terms
 from seqtide.stream.checkpoints import Note
 from seqtide.stream.context import Context, log
-from seqtide.stream.fitting import fit
 from seqtide.stream.member import Member, patiently
 from seqtide.stream.memory import MemoryGuard
-from seqtide.stream.observing import observe, on_delivery
-from seqtide.stream.replay import Replay, beginning, fixed_settings
+from seqtide.stream.observing import observe
+from seqtide.stream.peers import query_digest
+from seqtide.stream.publishing import Publication, Publisher
+from seqtide.stream.replay import Replay
 from seqtide.stream.thread import MiningThread
-from seqtide.window.clock import MissingInput
+from seqtide.stream.tracking import TrackedGauges
 
 _COMMIT_SECONDS = 5
 
@@ -36,6 +38,7 @@ class Holding:
     """A journal partition that this worker mines."""
 
     replay: Replay
+    publisher: Publisher
     checkpoint: int | None
     """The offset of the checkpoint that counts."""
     taken_at: float
@@ -52,6 +55,7 @@ class MinerAgent:
         self._generation = -1
         self.thread = MiningThread()
         self._guard = MemoryGuard(context.settings.max_memory)
+        self._tracked, self._query = TrackedGauges(), query_digest(context.settings)
         self._may_trim = True
 
     @property
@@ -63,7 +67,7 @@ class MinerAgent:
     async def fetch(self) -> Batch:
         member = self._member
         if member.owned is not None and member.generation != self._generation:
-            await self._take_over(sorted(member.owned), member.generation)
+            await self._take_over(sorted(place.partition for place in member.owned), member.generation)
         try:
             records = await member.consumer.getmany(timeout_ms=500)
         except NoOffsetForPartitionError:  # a partition that `_take_over` has yet to see
@@ -94,7 +98,7 @@ class MinerAgent:
             if due and not holding.replay.recovering and batch.generation == self._member.generation:
                 await self._save(partition, holding, batch.generation)
             if partition in batch.records and batch.generation == self._member.generation:
-                end = self._member.consumer.highwater(self._member.place(partition))
+                end = self._member.consumer.highwater(self._place(partition))
                 observe(partition, holding.replay, end or 0)
 
     async def _take_over(self, owned: list[int], generation: int) -> None:
@@ -102,27 +106,34 @@ class MinerAgent:
         for partition in list(self.holdings):
             if partition not in owned or not await self._still_mine(partition):
                 del self.holdings[partition]
+                self._tracked.drop(partition)
                 for gauge in metrics.PER_MINER:
                     gauge.remove_by_labels({"miner": str(partition)})
         for partition in owned:
             if partition >= context.journal_partitions:
                 raise context.lost(f"{settings.journal} was given more partitions")
             if partition not in self.holdings:
-                taken_at, stored = time.monotonic(), await checkpoints.load(context, partition)
-                offset, checkpoint = stored or (
-                    None,
-                    beginning(fixed_settings(settings, context.journal_partitions)),
-                )
-                checkpoints.refuse_changes(context, checkpoint)
-                self.holdings[partition] = Holding(Replay(settings, checkpoint), offset, taken_at)
-                metrics.recoveries.inc()
-                log.info(
-                    "mining journal partition %d from offset %s", partition, f"{checkpoint.mark.offset:,}"
-                )
+                self.holdings[partition] = await self._load(partition)
         if generation == self._member.generation:
             for partition, holding in self.holdings.items():
-                self._member.consumer.seek(self._member.place(partition), holding.replay.position)
+                self._member.consumer.seek(self._place(partition), holding.replay.position)
             self._generation = generation
+
+    async def _load(self, partition: int) -> Holding:
+        context, taken_at = self._context, time.monotonic()
+        offset, checkpoint = await checkpoints.load(context, partition) or (
+            None,
+            journal.beginning(context.terms),
+        )
+        terms.refuse_stale(context, checkpoint.terms)
+        publisher = Publisher(context, partition, checkpoint.published)
+        await publisher.read_back()
+        metrics.recoveries.inc()
+        log.info("mining journal partition %d from offset %s", partition, f"{checkpoint.mark.offset:,}")
+        return Holding(Replay(context.settings, context.terms, checkpoint), publisher, offset, taken_at)
+
+    def _place(self, partition: int) -> Any:
+        return TopicPartition(self._context.settings.journal, partition)
 
     async def _still_mine(self, partition: int) -> bool:
         """Whether no other worker has checkpointed the partition since this one did."""
@@ -131,31 +142,20 @@ class MinerAgent:
 
     async def _apply(self, partition: int, holding: Holding, records: list[Any]) -> bool:
         """Returns whether a tick was published."""
-        context, settings, end = self._context, self._context.settings, None
-        deliveries: list[Any] = []
-        async for output in self.thread.iterate(self._outputs(holding.replay, records)):
+        has_ticked = False
+        async for output in self.thread.iterate(self._outputs(holding, records)):
             holding.saved = None
-            if isinstance(output, list):
-                await context.dead_letter(output)
-                continue
-            tick, message, appended_ms = output
-            if tick.end != end:  # No tick may overtake an earlier one that fails.
-                await asyncio.gather(*deliveries)
-                deliveries, end = [], tick.end
-            key = None if tick.segment is None else tick.segment.encode()
-            # Ticks without a key would be spread over the partitions, and lose their order.
-            deliveries.append(
-                await context.producer.send(settings.patterns, message, key, None if key else 0)
-            )
-            deliveries[-1].add_done_callback(on_delivery(partition, tick, appended_ms))
-        await asyncio.gather(*deliveries)
-        return end is not None
+            if isinstance(output, Publication):
+                has_ticked = True
+                await holding.publisher.publish(output)
+                self._tracked.show(partition, output.tick)
+            else:
+                await self._context.dead_letter(output)
+        await holding.publisher.finish()
+        return has_ticked
 
-    def _outputs(
-        self, replay: Replay, records: list[Any]
-    ) -> Iterator[tuple[Tick, bytes, int] | list[Letter]]:
-        context = self._context
-        message_bytes = context.topics[context.settings.patterns].message_bytes
+    def _outputs(self, holding: Holding, records: list[Any]) -> Iterator[Publication | list[Letter]]:
+        context, replay, publisher = self._context, holding.replay, holding.publisher
         self._guard.check(max((s.horizon.size for s in replay.ticker.segments.values()), default=0))
         for record in records:
             if record.offset != replay.position:
@@ -165,35 +165,39 @@ class MinerAgent:
                 for output in replay.apply(record.key, record.value, record.offset, record.timestamp):
                     if isinstance(output, Tick):
                         metrics.tick_duration.observe(time.perf_counter() - began)
-                        yield *fit(output, message_bytes), record.timestamp
+                        yield publisher.prepare(replay, output, record.timestamp)
                     else:
                         yield output
                     began = time.perf_counter()
-            except (MissingInput, journal.Damaged) as error:
+            except MissingInput as error:
+                raise context.lost(f"of {context.inputs.spell(error.partition)}, {error}") from None
+            except formats.Damaged as error:
                 raise context.lost(str(error)) from None
+            if replay.mined_again and not replay.recovering:
+                publisher.resume(replay)
 
     async def _save(self, partition: int, holding: Holding, generation: int) -> None:
         context, replay, offset = self._context, holding.replay, holding.checkpoint
         state, needed = (replay.ticker.open, len(replay.clock.state.partitions)), holding.trimmed
         if state != holding.saved:
-            checkpoint = await self.thread.compute(replay.checkpoint)
+            checkpoint = await self.thread.compute(lambda: replay.checkpoint(holding.publisher.last_ticks))
             ((offset, _),) = await context.append(journal.CHECKPOINT, {partition: journal.encode(checkpoint)})
             needed = checkpoint.mark.offset
-        note = json.encode(Note(offset or 0, self._url)).decode()
+        reached = sum(seen.next for seen in replay.clock.state.partitions.values())
+        rest = reached if replay.clock.is_at_rest else None
+        note = json.encode(Note(offset or 0, self._url, self._query, rest, int(time.time()))).decode()
         if not await self._still_mine(partition):
             self._generation = -1
-        elif await self._member.commit({partition: (replay.position, note)}, generation):
+        elif await self._member.commit({self._place(partition): (replay.position, note)}, generation):
             holding.checkpoint, holding.saved, holding.committed_at = offset, state, time.monotonic()
             if needed > holding.trimmed and self._may_trim:
                 await self._trim(partition, needed)
                 holding.trimmed = needed
 
     async def _trim(self, partition: int, offset: int) -> None:
-        request = {self._member.place(partition): RecordsToDelete(offset)}
+        admin, topic = self._context.admin, self._context.settings.journal
         try:
-            await patiently(lambda: self._context.admin.delete_records(request))
+            await patiently(lambda: topics.trim(admin, topic, partition, offset))
         except KafkaError as error:
             self._may_trim = False
-            log.warning(
-                "%s will grow without end, since this worker may not trim it: %s", self._member.topic, error
-            )
+            log.warning("%s will grow without end, since this worker may not trim it: %s", topic, error)

@@ -17,18 +17,20 @@ def observe(partition: int, replay: Replay, end: int) -> None:
     replay.outcomes.clear()
     metrics.journal_lag.labels(partition).set(max(0, end - replay.position))
     metrics.recovering.labels(partition).set(replay.recovering)
+    metrics.awaiting_flush.labels(partition).set(replay.awaits_flush)
     if replay.clock.state.watermark is not None:
         metrics.watermark.labels(partition).set(replay.clock.state.watermark / SECOND)
     horizons = [segment.horizon for segment in replay.ticker.segments.values()]
     metrics.segments.labels(partition).set(len(horizons))
     metrics.customers.labels(partition).set(sum(horizon.customer_count for horizon in horizons))
     metrics.transactions.labels(partition).set(sum(horizon.transaction_count for horizon in horizons))
-    metrics.occurrences.labels(partition).set(sum(horizon.size for horizon in horizons))
+    metrics.occurrences.labels(partition).set(replay.ticker.occurrences)
 
 
 def on_delivery(partition: int, tick: Tick, appended_ms: int) -> Callable[[Any], None]:
     """A callback for the future of a published tick."""
-    end, complete, threshold = tick.end, tick.complete, tick.patterns[-1].support if tick.patterns else 0
+    end, complete, is_unnamed = tick.end, tick.complete, tick.name is None
+    threshold = min((pattern.support for pattern in tick.patterns), default=0)
 
     def record(delivery: Any) -> None:
         if delivery.cancelled() or delivery.exception():
@@ -38,6 +40,7 @@ def on_delivery(partition: int, tick: Tick, appended_ms: int) -> Callable[[Any],
         metrics.tick_delay.observe(max(0, time.time() - appended_ms / 1000))
         metrics.last_tick.labels(partition).set_to_current_time()
         metrics.last_tick_end.labels(partition).set(end.timestamp())
-        metrics.threshold.labels(partition).set(threshold)
+        if is_unnamed:
+            metrics.threshold.labels(partition).set(threshold)
 
     return record

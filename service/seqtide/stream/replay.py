@@ -1,179 +1,213 @@
 """What the miner of one journal partition knows. Its ticks and dead letters follow from the journal alone."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from seqtide.clock.clock import Clock
+from seqtide.clock.spans import Flush, Span
+from seqtide.events import Events
 from seqtide.kafka.letters import Letter, Untimely
 from seqtide.kafka.messages import encode
 from seqtide.patterns import Offsets, Tick
-from seqtide.settings import Fields, Timing, Windows, Worker
-from seqtide.stream import journal
-from seqtide.stream.journal import Block, Checkpoint, Mark
+from seqtide.settings import Fields, Worker
+from seqtide.stream import formats
+from seqtide.stream.inputs import Inputs
+from seqtide.stream.journal import Block, Checkpoint, FlushOrder, Terms
+from seqtide.stream.marks import Marks
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import MILLISECOND, iso, micros, moment, spell_duration
-from seqtide.window.clock import Clock, ClockState
-
-
-def fixed_settings(settings: Worker, journal_partitions: int) -> dict[str, Any]:
-    """The settings that must not change while a journal lives."""
-    names = {*Windows.model_fields, *Timing.model_fields, "segment_field"}
-    fixed = settings.model_dump(mode="json", include=names)
-    place = {"input_topic": settings.input, "journal_partitions": journal_partitions}
-    return fixed | {"window_origin": iso(settings.window_origin)} | place
-
-
-def beginning(settings: dict[str, Any]) -> Checkpoint:
-    return Checkpoint(settings, Mark(0, ClockState(), None, None), 0, None, [], [])
 
 
 class Replay:
     """Starts at the checkpoint's mark, and puts out nothing until it has passed what was done."""
 
-    def __init__(self, settings: Worker, checkpoint: Checkpoint) -> None:
-        self._settings, self._restored = settings, checkpoint
-        self._fields = Fields.of(settings)
-        self._marks = deque([_copy(checkpoint.mark)])
-        mark = _copy(checkpoint.mark)
-        self.position, self._newest = mark.offset, mark.newest
+    def __init__(self, settings: Worker, terms: Terms, checkpoint: Checkpoint) -> None:
+        self._settings, self._terms, self._restored = settings, terms, checkpoint
+        self._fields, self._inputs = Fields.of(settings), Inputs(settings.inputs)
+        self._marks = Marks(checkpoint.mark, settings.window_count)
+        mark = self._marks.needed(None)
+        self.position = mark.offset
         self.clock, self.ticker = Clock(settings, mark.clock), Ticker(settings)
         self.ticker.open = mark.open
-        # The last tick is mined again, for the next one to be compared with.
         self.ticker.mine_from = None if checkpoint.open is None else checkpoint.open - 1
+        self.mined_again: list[Tick] = []
+        """The last ticks before the checkpoint, which recovery mines for the next ones to be compared with."""
         self.outcomes = Counter[str]()
         """Events since the caller last cleared this."""
-        self._restore_counts()
+        self._finish_recovery()
 
     @property
     def recovering(self) -> bool:
         return self.position < self._restored.done
 
+    @property
+    def awaits_flush(self) -> bool:
+        """Whether history has ended inside a window that is still open."""
+        state, ticker = self.clock.state, self.ticker
+        times = [
+            partition.newest for partition in list(state.partitions.values()) if partition.newest is not None
+        ]
+        if self.clock.is_live or state.ordered or not times:
+            return False
+        return ticker.open is None or ticker.window(min(max(times), state.now)) >= ticker.open
+
     def apply(
         self, key: bytes | None, value: bytes | None, offset: int, appended_ms: int
     ) -> Iterator[Tick | list[Letter]]:
         """Take in one journal record. Raises UnknownFormat, Damaged or MissingInput."""
-        record, recovering = journal.decode(key, value, offset), self.recovering
-        if isinstance(record, Block):
-            appended = max(appended_ms * MILLISECOND, self.clock.state.now)
+        record, recovering = formats.decode(key, value, offset), self.recovering
+        appended = max(appended_ms * MILLISECOND, self.clock.state.now)
+        if isinstance(record, FlushOrder):
+            self.clock.order_flush(record.ends, appended)
+        elif isinstance(record, Block) and self._is_own(record):
             has_events = record.time or any(span.events for span in record.spans)
             letters = self._add(record, offset, appended) if has_events else []
-            self.clock.advance(record.spans, record.partitions, appended)
+            self.clock.advance(self._with_ordered_flush(record), record.partitions, appended)
             if letters and not recovering:
                 yield letters
-            for tick in self._ticks():
-                if not recovering:
-                    yield tick.model_copy(update={"offsets": self._offsets(), "fields": self._fields})
-        elif record.settings != self._restored.settings:
-            raise journal.Damaged(offset, "a miner with other settings wrote it")
+        for tick in self._ticks():
+            if recovering:
+                self.mined_again.append(tick)
+            else:
+                yield tick
         self.position = offset + 1
         if recovering:
             self.outcomes.clear()
-            self._restore_counts()
+            self._finish_recovery()
 
-    def checkpoint(self) -> Checkpoint:
+    def published(self, tick: Tick) -> None:
+        """Compare the next tick of its segment and name with this one, which is what subscribers have."""
+        if segment := self.ticker.segments.get(tick.segment):
+            segment.published(tick)
+
+    def checkpoint(self, published: dict[int, int] | None = None) -> Checkpoint:
         """Valid once all that `apply` gave has been published, and not while recovering."""
-        self.ticker.settle()
-        if self._past(self._newest):
-            self._marks = deque([self._here()])
-        counts = [(s.name, s.late, s.expired) for s in self.ticker.segments.values() if s.late or s.expired]
-        heard = sorted(self.clock.state.partitions)
-        return Checkpoint(
-            self._restored.settings, self._mark(), self.position, self.ticker.open, heard, counts
-        )
+        ticker, state = self.ticker, self.clock.state
+        ticker.settle()
+        if self._marks.all_past(ticker.open):
+            self._marks.start_over(self.position, state, ticker.open)
+            published = {}
+        # A named segment lives only as long as its events, so its counts all lie after the mark.
+        unnamed = ticker.segments.get(None)
+        counts = [(unnamed.name, unnamed.late, unnamed.expired)] if unnamed else []
+        mark, heard = self._marks.needed(ticker.open), sorted(state.partitions)
+        return Checkpoint(self._terms, mark, self.position, ticker.open, heard, counts, published or {})
+
+    def _is_own(self, block: Block) -> bool:
+        """A block of another origin is from a worker that slept through a rebuild."""
+        return block.origin == self._terms.origin if block.origin else self._terms.generation == 0
 
     def _add(self, block: Block, at: int, appended: int) -> list[Letter]:
         try:
             events, offsets = block.events()
         except ValueError as error:
-            raise journal.Damaged(at, error) from None
+            raise formats.Damaged(at, error) from None
         if (events.segment is None) != (self._settings.segment_field is None):
-            raise journal.Damaged(at, "a worker with another --segment-field wrote it")
+            raise formats.Damaged(at, "a worker with another --segment-field wrote it")
         counts = [span.events for span in block.spans]
         partitions = np.repeat([span.partition for span in block.spans], counts)
-        letters: list[Letter] = []
+        is_fresh = offsets >= np.repeat([self.clock.seen(span.partition) for span in block.spans], counts)
+        is_future = events.time > appended + micros(self._settings.max_ahead)
 
-        def refuse(rows: NDArray[np.intp], reason: Untimely, message: str) -> None:
-            places = zip(
-                partitions[rows].tolist(),
-                offsets[rows].tolist(),
-                encode(events.take(rows), self._settings),
-                strict=True,
-            )
-            letters.extend(
-                Letter(p, offset, reason, message, None, value, None) for p, offset, value in places
-            )
+        def refuse(rows: NDArray[np.intp], reason: Untimely, message: str) -> list[Letter]:
+            return self._letters(events.take(rows), partitions[rows], offsets[rows], reason, message)
 
-        limit, newest = appended + micros(self._settings.max_ahead), int(events.time.max())
-        if newest > limit or any(span.first < self.clock.seen(span.partition) for span in block.spans):
-            fresh = offsets >= np.repeat([self.clock.seen(span.partition) for span in block.spans], counts)
-            ahead = (
-                f"the time is over {spell_duration(self._settings.max_ahead)} after {iso(moment(appended))}"
-            )
-            refuse(np.flatnonzero(fresh & (events.time > limit)), Untimely.FUTURE, ahead)
-            rows = np.flatnonzero(fresh & (events.time <= limit))
-            if not len(rows):
-                return letters
-            events, offsets, partitions = events.take(rows), offsets[rows], partitions[rows]
-            newest = int(events.time.max())
-        if self._newest is None or self.ticker.window(newest) > self._newest:
-            self._marks.append(self._here())
-            self._newest = self.ticker.window(newest)
-        late, expired = self.ticker.add(events)
-        self.outcomes.update(on_time=len(events) - late - len(expired), late=late)
+        letters = []
+        if len(future := np.flatnonzero(is_fresh & is_future)):
+            ahead = f"{spell_duration(self._settings.max_ahead)} after {iso(moment(appended))}"
+            letters += refuse(future, Untimely.FUTURE, f"the time is over {ahead}")
+        rows = np.flatnonzero(is_fresh & ~is_future)
+        expired = self._count(events if len(rows) == len(events) else events.take(rows))
         if len(expired) and self.ticker.open is not None:
-            self.ticker.settle()  # Whether a new segment counts these must not depend on when checkpoints fall.
-            start = self.ticker.start(self.ticker.open - self.ticker.count + 1)
-            refuse(
-                expired,
-                Untimely.EXPIRED,
-                f"the time is before {iso(moment(start))}, where the next tick starts",
-            )
+            start = iso(moment(self.ticker.start(self.ticker.open - self.ticker.count + 1)))
+            message = f"the time is before {start}, where the next tick starts"
+            letters += refuse(rows[expired], Untimely.EXPIRED, message)
         return letters
 
-    def _ticks(self) -> Iterator[Tick]:
-        state = self.clock.state
-        if state.watermark is not None:
-            yield from self.ticker.advance(state.watermark)
-        if state.flushed is not None:
-            yield from self.ticker.flush(state.flushed)
+    def _count(self, events: Events) -> NDArray[np.intp]:
+        """Hand events to the ticker. Returns the rows of those that have expired."""
+        if not len(events):
+            return np.empty(0, np.intp)
+        newest = self.ticker.window(int(events.time.max()))
+        self._marks.before_events(newest, self.position, self.clock.state, self.ticker.open)
+        late, expired = self.ticker.add(events)
+        self.outcomes.update(on_time=len(events) - late - len(expired), late=late)
+        return expired
 
-    def _offsets(self) -> list[Offsets]:
-        before = self._mark().clock.partitions
+    def _letters(
+        self, events: Events, partitions: NDArray[np.int64], offsets: NDArray[np.int64], reason: str, why: str
+    ) -> list[Letter]:
+        places = map(self._inputs.place, partitions.tolist())
         return [
-            Offsets(
-                partition=number,
-                first=before[number].next if number in before else seen.first,
-                next=seen.next,
+            Letter(place.topic, place.partition, offset, reason, why, None, value)
+            for place, offset, value in zip(
+                places, offsets.tolist(), encode(events, self._fields), strict=True
             )
-            for number, seen in sorted(self.clock.state.partitions.items())
         ]
 
-    def _here(self) -> Mark:
-        return _copy(Mark(self.position, self.clock.state, self.ticker.open, self._newest))
+    def _with_ordered_flush(self, block: Block) -> list[Span]:
+        """The block's spans, with the flush that `seqtide flush` ordered where they reach it."""
+        spans, begin = [], 0
+        for span in block.spans:
+            own, begin = slice(begin, begin + span.events), begin + span.events
+            end = self.clock.state.ordered.get(span.partition)
+            if end is None or span.next < end:
+                spans.append(span)
+                continue
+            newest = span.newest
+            if span.next > end:
+                time, offset = (np.frombuffer(column, "<i8")[own] for column in (block.time, block.offset))
+                newest = max(time[offset < end].tolist(), default=None)
+            spans.append(replace(span, flushes=(*span.flushes, Flush(None, 0, span.next, newest))))
+        return spans
 
-    def _mark(self) -> Mark:
-        """The latest mark that no event of the last tick's horizon precedes."""
-        while len(self._marks) > 1 and self._past(self._marks[1].newest):
-            self._marks.popleft()
-        return self._marks[0]
+    def _ticks(self) -> Iterator[Tick]:
+        state, ticker = self.clock.state, self.ticker
+        # Recovery may run on records that an earlier release closed fewer windows for.
+        limit = self._restored.open if self.recovering else None
+        if state.watermark is not None and self._may_begin(state.watermark):
+            watermark = state.watermark if limit is None else min(state.watermark, ticker.start(limit))
+            yield from map(self._signed, ticker.advance(watermark))
+        if state.flushed is not None:
+            yield from map(self._signed, ticker.flush(state.flushed))
 
-    def _past(self, window: int | None) -> bool:
-        return window is None or (
-            self.ticker.open is not None and window < self.ticker.open - self.ticker.count
-        )
+    def _may_begin(self, watermark: int) -> bool:
+        """A closed window stays closed. So on the word of a few records, none closes before there is a tick."""
+        if self.recovering and self._restored.open is None:
+            return False
+        if self.ticker.open is not None or self.clock.has_quorum:
+            return True
+        first = self.ticker.first_waiting()
+        return first is not None and first < self.ticker.window(watermark)
 
-    def _restore_counts(self) -> None:
-        if self.position == self._restored.done:
-            self.ticker.settle()
-            for segment in self.ticker.segments.values():
-                segment.late = segment.expired = 0
-            for name, late, expired in self._restored.counts:
-                self.ticker.segment(name).late, self.ticker.segment(name).expired = late, expired
+    def _signed(self, tick: Tick) -> Tick:
+        """The tick, with where its events came from."""
+        before, origin = self._marks.offsets(self.ticker.open), self._terms.origin
+        offsets = []
+        for number, seen in sorted(self.clock.state.partitions.items()):
+            place = self._inputs.place(number)
+            offsets.append(
+                Offsets(
+                    topic=place.topic if len(self._inputs.topics) > 1 else None,
+                    topic_id=origin.topics[place.topic] if origin else None,
+                    partition=place.partition,
+                    first=before.get(number, seen.first),
+                    next=seen.next,
+                )
+            )
+        generation = self._terms.generation or None
+        return tick.model_copy(update={"generation": generation, "offsets": offsets, "fields": self._fields})
 
-
-def _copy(mark: Mark) -> Mark:
-    return msgspec.msgpack.decode(journal.encode(mark), type=Mark)
+    def _finish_recovery(self) -> None:
+        restored, ticker = self._restored, self.ticker
+        if self.position != restored.done:
+            return
+        if restored.open is not None:
+            self.mined_again += map(self._signed, ticker.advance(ticker.start(restored.open)))
+        ticker.settle()
+        for name, late, expired in restored.counts:
+            ticker.segment(name).late, ticker.segment(name).expired = late, expired

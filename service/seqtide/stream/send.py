@@ -3,46 +3,60 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from collections.abc import AsyncIterator
+from typing import Any, NamedTuple
 
 import numpy as np
-from aiokafka.errors import KafkaError
 from msgspec import json
 
-from seqtide.decoding import MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH
+from seqtide.decoding import MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, SHAPED, reshapes
 from seqtide.errors import SeqtideError
 from seqtide.events import Events
 from seqtide.kafka.messages import FlushRequest, encode
-from seqtide.settings import Fields, Windows
-from seqtide.stream import checkpoints
-from seqtide.stream.context import Context
-from seqtide.units import micros
+from seqtide.settings import Fields
 
 _ROUND_EVENTS = 20_000
 _ANSWER_SECONDS = 60
 
 
+class Round(NamedTuple):
+    """Events that the broker has acknowledged."""
+
+    events: Events
+    overtaken: dict[int, tuple[int, int]]
+    """By partition, the offsets `[first, next)` of the last records that others wrote ahead of these."""
+
+
 class Sender:
     def __init__(self, producer: Any, topic: str, partitions: int, fields: Fields) -> None:
         self._producer, self._topic, self._partitions, self._fields = producer, topic, partitions, fields
+        self._headers = [SHAPED] if reshapes(fields) else []
+        self.ends: dict[int, int] = {}
+        """Where each partition would end if nobody else wrote to it."""
+        self._overtaken: dict[int, tuple[int, int]] = {}
 
-    async def send(
-        self, events: Events, progress: Callable[[int, int], None] = lambda done, total: None
-    ) -> None:
-        """Send `transactions`. Each round goes to all partitions, and is acknowledged before the next."""
-        rounds = events.split(np.arange(len(events)) // _ROUND_EVENTS)
-        sending: asyncio.Future[Any] = asyncio.gather()
-        for number, part in rounds:
+    async def send(self, events: Events) -> None:
+        async for _ in self.rounds(events):
+            pass
+
+    async def rounds(self, events: Events) -> AsyncIterator[Round]:
+        """Send `transactions`. Each round goes to all partitions, and is encoded while the last is under way."""
+        sending: asyncio.Future[Round] | None = None
+        for _, part in events.split(np.arange(len(events)) // _ROUND_EVENTS):
             messages = list(encode(part, self._fields))
-            await sending
-            progress(number * _ROUND_EVENTS, len(events))
-            sending = asyncio.gather(
-                *(self.deliver(p, messages[p :: self._partitions]) for p in range(self._partitions))
-            )
+            if sending:
+                yield await sending
+            sending = asyncio.ensure_future(self._deliver_round(part, messages))
             await asyncio.sleep(0)
-        await sending
+        if sending:
+            yield await sending
+
+    async def _deliver_round(self, events: Events, messages: list[bytes]) -> Round:
+        self._overtaken, count = {}, self._partitions
+        await asyncio.gather(
+            *(self.deliver(partition, messages[partition::count]) for partition in range(count))
+        )
+        return Round(events, self._overtaken)
 
     async def flush(self) -> None:
         """Have the workers close windows through the newest event's."""
@@ -52,32 +66,26 @@ class Sender:
     async def deliver(self, partition: int, messages: list[bytes]) -> None:
         """Returns when the broker has them."""
         # The records carry the time of sending: Kafka's retention would delete old event times at once.
-        deliveries, now_ms, at = [], int(time.time() * 1000), 0
+        deliveries, sizes, now_ms, at = [], [], int(time.time() * 1000), 0
         while at < len(messages):
-            batch = self._producer.create_batch()
-            while at < len(messages) and batch.append(key=None, value=messages[at], timestamp=now_ms):
+            batch, begin = self._producer.create_batch(), at
+            while at < len(messages) and batch.append(
+                key=None, value=messages[at], timestamp=now_ms, headers=self._headers
+            ):
                 at += 1
             deliveries.append(await self._producer.send_batch(batch, self._topic, partition=partition))
+            sizes.append(at - begin)
         try:
-            await asyncio.wait_for(asyncio.gather(*deliveries), _ANSWER_SECONDS)
+            acks = await asyncio.wait_for(asyncio.gather(*deliveries), _ANSWER_SECONDS)
         except TimeoutError:  # The producer would retry for ever.
             raise SeqtideError(
-                f"Kafka has not taken a batch in {_ANSWER_SECONDS} s; check it and send again, since repeats do no harm"
+                f"Kafka has not taken a batch in {_ANSWER_SECONDS} s; check it, and send again with --force, "
+                "since repeats do no harm"
             ) from None
-
-
-async def oldest_usable(context: Context) -> int | None:
-    """The start of the next tick, if a worker has run and this client may read its checkpoint."""
-    with suppress(KafkaError, SeqtideError):
-        stored = context.settings.journal in await context.admin.list_topics() and await checkpoints.load(
-            context, 0
-        )
-        if stored and stored.checkpoint.open is not None:
-            windows = Windows.load({name: stored.checkpoint.settings[name] for name in Windows.model_fields})
-            return micros(windows.window_origin) + (
-                stored.checkpoint.open - windows.window_count + 1
-            ) * micros(windows.window_length)
-    return None
+        for ack, size in zip(acks, sizes, strict=True):
+            if ack.offset > self.ends.get(partition, ack.offset):
+                self._overtaken[partition] = self.ends[partition], ack.offset
+            self.ends[partition] = ack.offset + size
 
 
 def transactions(events: Events) -> Events:

@@ -130,7 +130,8 @@ class Ticker:
             if name is None or name in self.segments or usable.any():
                 segment = self.segment(name)
                 segment.late += int(np.count_nonzero(late))
-                segment.expired += int(np.count_nonzero(expired))
+                if name is None or segment.horizon.windows:  # Any other may never have a tick to count them.
+                    segment.expired += int(np.count_nonzero(expired))
                 events = events if usable.all() else events.take(np.flatnonzero(usable))
                 segment.horizon.add(events, self._windows(events))
         if len(self.segments) > self._settings.max_segments:
