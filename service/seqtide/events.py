@@ -104,7 +104,7 @@ class Numbering(Generic[T]):
     def result(self) -> tuple[list[T], Codes]:
         """The distinct names, and the position of each row's among them."""
         first = np.concatenate(self._parts)
-        return list(self._first_rows), (np.cumsum(first == np.arange(len(first)), dtype=np.int32) - 1)[first]
+        return list(self._first_rows), (first == np.arange(len(first))).cumsum(dtype=np.int32)[first] - 1
 
 
 def _used(names: list[str], codes: Codes) -> tuple[list[str], Codes]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +23,17 @@ class Filtered:
     timeless: Rows
     """The rows of the others."""
 
+    @classmethod
+    def among(cls, rows: Rows, times: NDArray[np.int64], is_timeless: NDArray[np.bool_]) -> Self:
+        """`times` and `is_timeless` are for the whole batch."""
+        timed = rows[~is_timeless[rows]]
+        return cls(timed, times[timed], rows[is_timeless[rows]])
+
     def __len__(self) -> int:
         return len(self.rows) + len(self.timeless)
+
+
+NONE_FILTERED = Filtered(np.empty(0, np.intp), np.empty(0, np.int64), np.empty(0, np.intp))
 
 
 @dataclass(frozen=True)

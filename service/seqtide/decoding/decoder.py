@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.decoding.decoded import Decoded, Filtered, interleave
+from seqtide.decoding.decoded import NONE_FILTERED, Decoded, Filtered, interleave
 from seqtide.decoding.formats import Format, Records
 from seqtide.decoding.framing import Formats
 from seqtide.decoding.gather import CHUNK, Columns
@@ -124,7 +124,8 @@ class _Pipeline:
         height = len(batch.values)
         columns, time = Columns(self._shaping.segment is not None), np.empty(height, np.int64)
         rejections: list[Rejection] = []
-        filtered, timeless = np.zeros(height, bool), np.zeros(height, bool)
+        filtered: list[int] = []
+        timeless = np.zeros(height, bool)
         for first in range(0, height, CHUNK):
             rows = slice(first, first + CHUNK)
             chunk = batch.cut(rows)
@@ -132,35 +133,30 @@ class _Pipeline:
             parts = self._reader.shape(records, {path: chunk.field(path) for path in self.kafka_fields})
             columns.add(parts)
             time[rows], timeless[rows], refused = self._read_times(parts, records, chunk.stamps)
-            filtered[rows][parts.filtered] = True
+            filtered += (first + row for row in parts.filtered)
             rejections += (bad._replace(row=first + bad.row) for bad in sorted(refused + parts.rejections))
-        counted = ~filtered
-        counted[[bad.row for bad in rejections]] = False
-        events, kept, timed = (
-            columns.events(time),
-            np.flatnonzero(counted),
-            np.flatnonzero(filtered & ~timeless),
-        )
-        events = events if len(kept) == height else events.take(kept)
-        dropped = Filtered(timed, time[timed], np.flatnonzero(filtered & timeless))
-        return Decoded(self._shaping.rename(events), kept, rejections, dropped)
+        events, kept, dropped = self._shaping.rename(columns.events(time)), np.arange(height), NONE_FILTERED
+        if rejections or filtered:
+            kept = np.delete(kept, [bad.row for bad in rejections] + filtered)
+            events, dropped = events.take(kept), Filtered.among(np.array(filtered, np.intp), time, timeless)
+        return Decoded(events, kept, rejections, dropped)
 
     def _read_times(
         self, parts: Parts, records: Records, stamps: Stamps
     ) -> tuple[NDArray[np.int64], NDArray[np.bool_], list[Rejection]]:
         """The time of each record, whether it has none, and the rejections that this adds."""
-        values, timeless = parts.times, np.zeros(len(parts.times), bool)
-        if not all(values):
+        values, timeless, has_gaps = parts.times, np.zeros(len(parts.times), bool), not all(parts.times)
+        if has_gaps:
             timeless = np.array([value is None for value in values])
             # A stand-in of the same spelling keeps the column on the fast path.
             stand_in = next(filter(None, values), 0)
             values = [stand_in if value is None else value for value in values]
         time, failures = self._times.read(values)
         self._times.settle_repeats(values, time, stamps)
+        if not (has_gaps or failures):
+            return time, timeless, []
         unread = {bad.row: bad for bad in failures if not timeless[bad.row]}
         timeless[list(unread)] = True
-        if not timeless.any():
-            return time, timeless, []
         unsettled = set(np.flatnonzero(timeless).tolist()) - {
             *parts.filtered,
             *(b.row for b in parts.rejections),

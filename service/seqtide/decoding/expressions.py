@@ -1,6 +1,7 @@
 """--define and --where, evaluated by polars on whole batches. A record fails alone."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from seqtide.settings import Fields
 Mask = NDArray[np.bool_]
 Failures = dict[int, BadEvent]
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_SHOWN_FIELDS = 4
 _MAX_NODES = 20_000
 """Definitions that each use the one before twice would double at every step."""
 
@@ -27,32 +29,37 @@ class Expression:
 
     def __init__(self, setting: str, tree: sql.Tree, *, is_condition: bool = False) -> None:
         self._setting, tree = setting, tree.copy()
-        self.paths = sql.number_fields(tree)
+        self.paths, self._value, self._miscast_flag = sql.fields(tree), setting, f"{setting} miscast"
         sql.add_casts(tree, is_condition=is_condition)
+        sql.bind_fields(tree)
         miscasts = sql.soften_casts(tree)
         try:
             value = pl.sql_expr(sql.spell(tree))
-            nulls = self._table([Spread(pl.Series([None], dtype=pl.String))] * len(self.paths), 1)
+            nulls = _table(dict.fromkeys(self.paths, Spread(pl.Series([None], dtype=pl.String))), 1)
             keeps_length = value.meta.is_length_preserving(schema=nulls.schema) or not self.paths
             if value.meta.has_multiple_outputs():
                 raise ValueError("it does not give one value")
             if not (keeps_length and value.meta.is_row_separable(schema=nulls.schema)):
                 raise ValueError("its result for one record would depend on other records")
-            self._outputs = [value.alias("value")]
+            value = value.fill_null(False) if is_condition else value
+            self.outputs = [value.alias(self._value)]
             if miscasts:
-                self._outputs += [
-                    pl.any_horizontal(map(pl.sql_expr, map(sql.spell, miscasts))).alias("miscast")
+                self.outputs += [
+                    pl.any_horizontal(map(pl.sql_expr, map(sql.spell, miscasts))).alias(self._miscast_flag)
                 ]
             self._blank = self._run(nulls).clear()
         except _POLARS_ERRORS as error:
             raise ValueError(_first_line(error)) from None
-        if is_condition and self._blank["value"].dtype not in (pl.Boolean, pl.Null):
+        if is_condition and self._blank[self._value].dtype != pl.Boolean:
             raise ValueError("it is not true or false")
 
     def evaluate(
-        self, fields: Mapping[str, Spread], wanted: Mask, first_failure: bool
+        self, fields: Mapping[str, Spread], wanted: Mask, first_failure: bool, done: pl.DataFrame | None
     ) -> tuple[Spread, Failures]:
-        """The result for each record, or for each element of its lists. Only `wanted` records can fail."""
+        """The result for each record, or for each element of its lists. Only `wanted` records can fail.
+
+        `done` is a table in which `outputs` stand already, if there is one.
+        """
         inputs = [fields[path] for path in self.paths]
         lists = [field.sizes for field in inputs if field.sizes is not None]
         failures: Failures = {}
@@ -63,24 +70,24 @@ class Expression:
             for row in np.flatnonzero(uneven & wanted).tolist():
                 failures[row] = self._failure("it joins lists of different lengths")
             inputs, owners = [_stretch(field, sizes) for field in inputs], np.repeat(owners, sizes)
-        table = self._table(inputs, len(owners))
-        values, problems = self._run_apart(table, wanted[owners], first_failure)
+        if done is None:
+            table = _table(dict(zip(self.paths, inputs, strict=True)), len(owners))
+            done, problems = self._run_apart(table, wanted[owners], first_failure)
+        else:
+            problems = []
+        problems += self._miscasts(done, wanted[owners], first_failure)
         for element, problem in problems:
             failures.setdefault(int(owners[element]), self._failure(problem))
-        result = _flatten(values, sizes)
+        result = _flatten(done[self._value], sizes)
         return (_keep_empty(result, lists) if lists else result), failures
 
-    def _table(self, inputs: list[Spread], height: int) -> pl.DataFrame:
-        columns = {f"f{number}": field.values for number, field in enumerate(inputs)}
-        return pl.DataFrame(columns or {"none": pl.repeat(None, height, eager=True)})
-
     def _run(self, table: pl.DataFrame) -> pl.DataFrame:
-        return table.with_columns(self._outputs)
+        return table.with_columns(self.outputs)
 
     def _run_apart(
         self, table: pl.DataFrame, wanted: Mask, first_failure: bool
-    ) -> tuple[pl.Series, list[tuple[int, str]]]:
-        """The value of each row, and what went wrong in some."""
+    ) -> tuple[pl.DataFrame, list[tuple[int, str]]]:
+        """`table` with the outputs, and what went wrong in some."""
         problems: list[tuple[int, str]] = []
         try:
             result = self._run(table)
@@ -95,11 +102,7 @@ class Expression:
                     pieces.append(outcome)
                     position[rows], done = np.arange(done, done + len(rows)), done + len(rows)
             result = pl.concat(pieces).select(pl.all().gather(_nullable(position)))
-        if "miscast" in result.columns:
-            rows = np.flatnonzero(result["miscast"].fill_null(False).to_numpy() & wanted)
-            rows = rows[:1] if first_failure else rows
-            problems += zip(rows.tolist(), map(self._miscast, table[rows].iter_rows()), strict=True)
-        return result["value"], problems
+        return result, problems
 
     def _halve(
         self, table: pl.DataFrame, rows: NDArray[np.intp]
@@ -114,12 +117,23 @@ class Expression:
                 for half in np.array_split(rows, 2):
                     yield from self._halve(table, half)
 
-    def _miscast(self, values: tuple[object, ...]) -> str:
-        shown = [f"{path} is {quote(value)}" for path, value in zip(self.paths[:4], values, strict=False)]
-        return f"a value is not the number, truth value or time that it needs ({', '.join(shown)})"
+    def _miscasts(self, done: pl.DataFrame, wanted: Mask, first_failure: bool) -> Iterator[tuple[int, str]]:
+        if len(self.outputs) == 1:
+            return
+        rows = np.flatnonzero(done[self._miscast_flag].fill_null(False).to_numpy() & wanted)
+        rows = rows[:1] if first_failure else rows
+        shown = {path: done[sql.column_name(path)] for path in self.paths[:_SHOWN_FIELDS]}
+        for row in rows.tolist():
+            values = ", ".join(f"{path} is {quote(column[row])}" for path, column in shown.items())
+            yield row, f"a value is not the number or truth value that it needs ({values})"
 
     def _failure(self, problem: str) -> BadEvent:
         return BadEvent(Reason.BAD_EXPRESSION, f"{self._setting} failed: {problem}")
+
+
+def _table(fields: Mapping[str, Spread], height: int) -> pl.DataFrame:
+    columns = [field.values.alias(sql.column_name(path)) for path, field in fields.items()]
+    return pl.DataFrame(columns or [pl.repeat(None, height, eager=True)])
 
 
 def _first_line(error: BaseException) -> str:
@@ -184,7 +198,8 @@ class Expressions:
             trees[fold(name)], defined[fold(name)] = _compile(f"--define {name}", text, trees)
         self._where = _compile("--where", fields.where, trees)[1] if fields.where else None
         self._roles = {role: defined[fold(name)] for role, name in roles.items()}
-        used = filter(None, [self._where, *self._roles.values()])
+        used = list(filter(None, [self._where, *self._roles.values()]))
+        self._outputs = [output for expression in used for output in expression.outputs]
         self.paths = list(dict.fromkeys(path for expression in used for path in expression.paths))
 
     def sources(self, role: str) -> list[str]:
@@ -192,23 +207,38 @@ class Expressions:
 
     def evaluate(self, fields: Mapping[str, Spread], height: int, first_failure: bool = False) -> Computed:
         texts = {path: fields[path].as_text() for path in self.paths}
-        everyone = np.ones(height, bool)
+        everyone, done = np.ones(height, bool), self._run_together(texts, height)
         kept, failures = everyone, Failures()
         if self._where:
-            truths, failures = self._where.evaluate(texts, everyone, first_failure)
-            kept = np.zeros(height, bool)
-            kept[truths.owners()[truths.values.cast(pl.Boolean).fill_null(False).to_numpy()]] = True
+            truths, failures = self._where.evaluate(texts, everyone, first_failure, done)
+            kept = _any(truths)
         filtered = ~kept
         filtered[list(failures)] = False
         columns = {}
         for role, expression in self._roles.items():
             wanted = everyone if role == "time" and not first_failure else kept  # Filtered times count too.
-            columns[role], failed = expression.evaluate(texts, wanted, first_failure)
+            columns[role], failed = expression.evaluate(texts, wanted, first_failure, done)
             if role != "items":
                 columns[role], several = _single(columns[role], role)
                 failed = several | failed
             failures = {row: bad for row, bad in failed.items() if kept[row]} | failures
         return Computed(columns, filtered, failures)
+
+    def _run_together(self, fields: Mapping[str, Spread], height: int) -> pl.DataFrame | None:
+        """All outputs in one call of polars, which costs as much as a thousand rows. None for lists or a failure."""
+        if all(field.sizes is None for field in fields.values()):
+            with suppress(*_POLARS_ERRORS):
+                return _table(fields, height).with_columns(self._outputs)
+        return None
+
+
+def _any(truths: Spread) -> Mask:
+    """Whether a condition is true for each record, or for some element of its lists."""
+    values = truths.values
+    true: Mask = (values.fill_null(False) if values.has_nulls() else values).to_numpy()
+    if truths.sizes is None:
+        return true
+    return np.bincount(truths.owners()[true], minlength=len(truths.sizes)) > 0
 
 
 def _compile(setting: str, text: str, defined: Mapping[str, sql.Tree]) -> tuple[sql.Tree, Expression]:

@@ -17,17 +17,21 @@ _Number = (
     Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
     | Annotated[float, msgspec.Meta(ge=-EXACT_FLOAT, le=EXACT_FLOAT, multiple_of=1)]
 )
-_COMMON_NAMES = {
-    longest: list[Annotated[str, msgspec.Meta(min_length=1, max_length=longest)] | _Number]
-    for longest in (MAX_NAME_LENGTH, MAX_SEGMENT_LENGTH)
-}
-"""Lists of the common values that `name_of` accepts, in the form in which msgspec checks them."""
+
+
+def _list_of_names(longest: int) -> type[msgspec.Struct]:
+    """The common values that `name_of` accepts. In a Struct, since msgspec then studies the type only once."""
+    name = Annotated[str, msgspec.Meta(min_length=1, max_length=longest)] | _Number
+    return msgspec.defstruct("Names", [("names", list[name])], array_like=True)  # type: ignore[valid-type]
+
+
+_COMMON_NAMES = {longest: _list_of_names(longest) for longest in (MAX_NAME_LENGTH, MAX_SEGMENT_LENGTH)}
 
 
 def doubtful(values: list[Any], longest: int) -> list[int]:
     """The positions of the values that `name_of` may refuse."""
     try:
-        msgspec.convert(values, _COMMON_NAMES[longest])
+        msgspec.convert([values], _COMMON_NAMES[longest])
     except msgspec.ValidationError:
         return [
             at

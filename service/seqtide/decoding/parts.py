@@ -41,16 +41,22 @@ def shape(records: Records, shaping: Shaping, extras: Mapping[str, Sequence[Any]
     values, filtered, failures = shaping.apply_to_values(columns, records.height)
     values |= {role: _first_present(columns, paths) for role, paths in shaping.direct.items()}
     failures |= records.failures
-    filtered[list(failures)] = False
-    kept = ~filtered
-    kept[list(failures)] = False
-    rows, times = np.flatnonzero(kept), values.pop("time")
-    marks = kept.tolist() if len(rows) < records.height else None
-    values = {role: list(compress(column, marks) if marks else column) for role, column in values.items()}
+    rows, times, dropped = np.arange(records.height), values.pop("time"), []
+    if failures or filtered is not None:
+        kept = np.ones(records.height, bool) if filtered is None else ~filtered
+        kept[list(failures)] = True
+        dropped = np.flatnonzero(~kept).tolist()
+        kept[list(failures)] = False
+        rows, marks = rows[kept], kept.tolist()
+        values = {role: list(compress(column, marks)) for role, column in values.items()}
+
+    refused: list[int] = []
 
     def check(role: str, suspects: Sequence[int], read: Callable[[Any], object], filler: object) -> None:
         """Put in place of each suspect value what `read` makes of it."""
-        column = values[role]
+        if not suspects:
+            return
+        column = values[role] = list(values[role])  # The records keep their own.
         for at in suspects:
             try:
                 if column[at] is None or (type(column[at]) is Reached and _is_all_blank(column[at])):
@@ -58,17 +64,18 @@ def shape(records: Records, shaping: Shaping, extras: Mapping[str, Sequence[Any]
                 column[at] = read(column[at])
             except BadEvent as bad:
                 failures.setdefault(int(rows[at]), bad)
-                column[at], values["items"][at] = filler, []
+                column[at] = filler
+                refused.append(at)
 
     for role, longest in (("customer", MAX_NAME_LENGTH), ("segment", MAX_SEGMENT_LENGTH)):
         if role in values:
             check(role, doubtful(values[role], longest), lambda x: name_of(x, role, longest), "?")  # noqa: B023
+    check("items", list(refused), lambda _: [], [])
     sizes, items = _end_to_end(values["items"])
     if suspects := _doubtful_lists(sizes, items, shaping.item_separator):
         check("items", suspects, lambda value: _item_names(value, shaping.item_separator), [])
         sizes, items = _end_to_end(values["items"])
     rejections = [failures[row].at(row) for row in sorted(failures)]
-    dropped = np.flatnonzero(filtered).tolist()
     return Parts(times, rows, values["customer"], values.get("segment"), sizes, items, rejections, dropped)
 
 
@@ -122,9 +129,11 @@ def _doubtful_lists(sizes: NDArray[np.int32], items: Column, separator: str | No
     """The records whose items are not plainly valid as they stand."""
     if separator:
         return list(range(len(sizes)))
+    places = doubtful(items, MAX_NAME_LENGTH)
+    if not places and len(items) <= MAX_ITEMS:
+        return []
     suspect = sizes > MAX_ITEMS
-    if places := doubtful(items, MAX_NAME_LENGTH):
-        suspect[np.searchsorted(np.cumsum(sizes), places, side="right")] = True
+    suspect[np.searchsorted(np.cumsum(sizes), places, side="right")] = True
     return np.flatnonzero(suspect).tolist()  # type: ignore[no-any-return]
 
 

@@ -95,15 +95,16 @@ class Shaping:
 
     def apply_to_values(
         self, table: Mapping[str, Column], height: int
-    ) -> tuple[dict[str, Column], NDArray[np.bool_], dict[int, BadEvent]]:
-        """`apply` for columns of Python values."""
+    ) -> tuple[dict[str, Column], NDArray[np.bool_] | None, dict[int, BadEvent]]:
+        """`apply` for columns of Python values. The mask is None if nothing is filtered."""
         if self._expressions is None:
-            return {}, np.zeros(height, bool), {}
+            return {}, None, {}
         from seqtide.decoding.tables import Spread
 
         fields = {path: Spread.of_values(table[path]) for path in self.inputs}
         columns, filtered, failures = self._expressions.evaluate(fields, height)
-        return {role: column.to_values() for role, column in columns.items()}, filtered, failures
+        values = {role: column.to_values() for role, column in columns.items()}
+        return values, filtered if filtered.any() else None, failures
 
     def rename(self, events: Events) -> Events:
         """Apply --item-map."""

@@ -2,7 +2,7 @@
 
 A field has no fixed type: it is text in CSV, and in JSON may change from one message to the next. So that a record
 means the same in any format and beside any neighbours, every field is given to polars as text, and is cast
-wherever the expression uses it as a number or as a condition. `price > 10` becomes `CAST(f0 AS DOUBLE) > 10`.
+wherever the expression uses it as a number or as a condition. `price > 10` becomes `CAST(price AS DOUBLE) > 10`.
 """
 
 import re
@@ -98,12 +98,21 @@ def _function(node: Tree) -> str:
     return node.name.lower() if isinstance(node, exp.Anonymous) else ""
 
 
-def number_fields(tree: Tree) -> list[str]:
-    """Rename the fields of `tree` to f0, f1 and so on, and return their paths."""
-    paths: dict[str, int] = {}
-    for column in list(tree.find_all(exp.Column, bfs=False)):
-        column.replace(exp.column(f"f{paths.setdefault(column.name, len(paths))}"))
-    return list(paths)
+def fields(tree: Tree) -> list[str]:
+    """The paths that `tree` reads."""
+    return list(dict.fromkeys(column.name for column in tree.find_all(exp.Column, bfs=False)))
+
+
+def column_name(path: str) -> str:
+    """A name for the column of a field, in which polars can see no pattern or struct."""
+    return "f" + path.encode(errors="surrogatepass").hex()
+
+
+def bind_fields(tree: Tree) -> None:
+    """Have `tree` read each field from its column, with empty text as null, as an empty cell is."""
+    for column in list(tree.find_all(exp.Column)):
+        arguments = [exp.column(column_name(column.name)), exp.Literal.string("")]
+        column.replace(exp.Anonymous(this="nullif", expressions=arguments))
 
 
 def add_casts(root: Tree, *, is_condition: bool) -> None:

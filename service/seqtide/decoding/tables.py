@@ -68,9 +68,8 @@ class Spread(NamedTuple):
         return cls(_series(flat, set(map(type, flat))), np.fromiter(map(len, column), np.intp, len(column)))
 
     def as_text(self) -> Self:
-        """7, 7.0 and "7" are '7', a time is ISO 8601, and empty text is null."""
-        text = _text(self.values)
-        return self._replace(values=text.set(empty, None) if (empty := text == "").any() else text)
+        """7, 7.0 and "7" are '7', and a time is ISO 8601."""
+        return self._replace(values=_text(self.values))
 
     def owners(self) -> NDArray[np.intp]:
         """The record of each value."""

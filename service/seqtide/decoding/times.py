@@ -210,11 +210,12 @@ class Times:
         return times if times is not None and _in_range(times) else None
 
     def _iso_times(self, texts: Sequence[str]) -> NDArray[np.int64] | None:
-        lines = "\n".join(texts).encode() + b"\n"
+        joined = "\n".join(texts) + "\n"
+        lines = joined.encode()
         shapes, width = lines.translate(_DIGITS_AS_ZERO), len(texts[0]) + 1
         if shapes == shapes[:width] * len(texts) and (shape := _is_plain(shapes[:width])):
             # From a list, since numpy crashes on an impossible date when it casts a large array of text.
-            zoned, bare = bool(shape[1]), list(map(str.removesuffix, texts, repeat(shape[1].decode())))
+            zoned, bare = bool(shape[1]), joined.split(shape[1].decode() + "\n")[:-1]
             time = np.array(bare, "M8[us]").view(np.int64)
         elif _are_usual(texts, shapes):
             times = list(map(datetime.fromisoformat, map(str.upper, texts) if b"z" in lines else texts))

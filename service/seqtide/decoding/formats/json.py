@@ -5,10 +5,10 @@ that may spell a key in another way, is parsed whole and searched. Only the mess
 """
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, compress, count, repeat
+from operator import and_, attrgetter, is_
 from typing import Any
 
 import msgspec
@@ -25,17 +25,26 @@ _OTHER_AVRO = (b"\xc3\x01", b"Obj\x01")  # a single object, a container
 
 class Json:
     def __init__(self, lookups: Sequence[Sequence[str]]) -> None:
-        """`lookups` are the wanted paths, in groups of which a message needs only one."""
+        """`lookups` are the wanted paths, in groups. A later one of a group is read only if the first is absent."""
         self._lookups = {tuple(group): _Spellings(group) for group in lookups}
         struct, self._routes = _struct(list(dict.fromkeys(chain.from_iterable(lookups))))
         self._parse, self._nothing = msgspec.json.Decoder(struct).decode, struct()
 
     def read(self, messages: Sequence[Any]) -> Records:
         structs, odd = self._parse_all(messages)
-        columns = {path: _follow(structs, route) for path, route in self._routes.items()}
-        for group, spellings in self._lookups.items():
-            lacking = _lacking([columns[path] for path in group], is_nested="." in group[0])
-            odd.update(spellings.suspects(messages, [row for row in lacking if row not in odd]))
+        columns: dict[str, Column] = {}
+        for (first, *others), spellings in self._lookups.items():
+            columns[first] = _follow(structs, self._routes[first])
+            gaps = _gaps(columns[first], is_nested="." in first)
+            for other in others:
+                if gaps:
+                    columns[other] = _follow(structs, self._routes[other])
+                    gaps = _gaps(columns[other], is_nested=False) and list(
+                        map(and_, gaps, _nulls(columns[other]))
+                    )
+                elif other not in columns:
+                    columns[other] = [None] * len(messages)
+            odd.update(spellings.suspects(messages, gaps) if gaps else ())
         failures = {}
         for row in odd:
             try:
@@ -75,30 +84,31 @@ class _Spellings:
         self._is_blind = not all(key.isascii() for key in keys)
         self._quoted = [(quoted, _squeeze(quoted)) for quoted in map(msgspec.json.encode, keys)]
 
-    def suspects(self, messages: Sequence[bytes], rows: list[int]) -> list[int]:
-        if not self._is_suspect(b"".join(map(messages.__getitem__, rows))):
+    def suspects(self, messages: Sequence[Any], gaps: list[bool]) -> list[int]:
+        """Their rows, among those that `gaps` marks."""
+        if not self._is_suspect(b"".join(filter(None, compress(messages, gaps)))):
             return []
-        return [row for row in rows if self._is_suspect(messages[row])]
+        return [row for row in compress(count(), gaps) if self._is_suspect(messages[row] or b"")]
 
     def _is_suspect(self, text: bytes) -> bool:
         squeezed = _squeeze(text)
         counts = ((squeezed.count(loose), exact) for exact, loose in self._quoted)
-        return self._is_blind or any(count and count != text.count(exact) for count, exact in counts)
+        return self._is_blind or any(found and found != text.count(exact) for found, exact in counts)
 
 
 def _squeeze(text: bytes) -> bytes:
     return text.translate(_LOWER_CASE, b" ")
 
 
-def _lacking(columns: list[Column], is_nested: bool) -> Iterable[int]:
-    """The rows in which none of `columns` has a value, or an element of a list has none."""
-    if is_nested and Reached in map(type, columns[0]):
-        gaps = (value is None or (type(value) is Reached and None in value) for value in columns[0])
-        return [row for row, gap in enumerate(gaps) if gap]
-    if any(map(all, columns)):
-        return []
-    rows = [row for row, value in enumerate(columns[0]) if value is None]
-    return [row for row in rows if columns[-1][row] is None]
+def _gaps(column: Column, is_nested: bool) -> list[bool]:
+    """Whether each record lacks a value, or an element of its list does. Empty if none does."""
+    if is_nested and Reached in map(type, column):
+        return [value is None or (type(value) is Reached and None in value) for value in column]
+    return [] if all(column) else list(_nulls(column))
+
+
+def _nulls(column: Column) -> Iterator[bool]:
+    return map(is_, column, repeat(None))
 
 
 def _struct(paths: Sequence[str]) -> tuple[type[msgspec.Struct], dict[str, tuple[list[str], str]]]:

@@ -146,11 +146,16 @@ def _values(objects: list[Any], field: Any, rest: str) -> Column:
         return list(
             map(Reached if LISTS.isdisjoint(map(type, flat)) else reached, regroup(flat, map(len, lists)))
         )
+    if inner and inner.full_name == _TIMESTAMP and not (rest or field.is_repeated):
+        return [
+            Timestamp(seconds * 1_000_000 + nanos // 1_000) for seconds, nanos in map(_time_parts, values)
+        ]
     convert = _conversion(field)
     plain = list(map(convert, values) if convert else values)
     return [find(value, rest) for value in plain] if rest else plain
 
 
+_TIMESTAMP, _time_parts = "google.protobuf.Timestamp", attrgetter("seconds", "nanos")
 _elements = itemgetter(slice(None))
 """A repeated field as a list."""
 
