@@ -56,11 +56,6 @@ Tracks = Annotated[
 ]
 
 
-def _default_min_length(rank: object) -> int:
-    """One item can differ between two sides, but says nothing about order."""
-    return 1 if rank in _TWO_SIDED else 2
-
-
 class Listing(Group):
     """What a list is ordered by, and how long it and its patterns are."""
 
@@ -77,11 +72,16 @@ class Listing(Group):
     min_support: Support = 2
     """The fewest customers that must support a pattern: a number, or a percentage such as 5%."""
 
+    @staticmethod
+    def default_min_length(rank: str) -> int:
+        """One item can differ between two sides, but says nothing about order."""
+        return 1 if rank in _TWO_SIDED else 2
+
     @model_validator(mode="before")
     @classmethod
     def _default_by_rank(cls, values: Any) -> Any:
         if isinstance(values, Mapping) and values.get("rank") in _TWO_SIDED:
-            return {"min_length": _default_min_length(values["rank"]), **values}
+            return {"min_length": cls.default_min_length(values["rank"]), **values}
         return values
 
     @model_validator(mode="after")
@@ -160,7 +160,7 @@ class Query(Limits, Listing, Group):
         values = {name: getattr(self, name) for name in Query.model_fields}
         if rank is not None and rank != self.rank:
             del values["cohort"]
-            if self.min_length == _default_min_length(self.rank):
+            if self.min_length == self.default_min_length(self.rank):
                 del values["min_length"]
         return values
 

@@ -5,6 +5,7 @@ from itertools import repeat
 
 import numpy as np
 from msgspec import json
+from numpy.typing import ArrayLike
 
 from seqtide.mining.answer import Answer
 from seqtide.patterns import Departed, Pattern
@@ -22,11 +23,18 @@ def measured(answer: Answer, customers: int, limited: bool) -> list[Pattern]:
     confidence = support / np.where(earlier, earlier, customers)
     shares, confidences = np.round([support / max(customers, 1), confidence], 6).tolist()
     lifts = repeat(None) if limited else np.round(confidence * customers / last, 6).tolist()
-    ranks = (np.searchsorted(-support, -support) + 1).tolist()
+    ranks = ranks_of(support)
     ids = map(pattern_id, answer.steps)
     return list(
         map(Pattern, answer.steps, support.tolist(), ids, ranks, answer.funnels, shares, confidences, lifts)
     )
+
+
+def ranks_of(falling: ArrayLike) -> list[int]:
+    """For each value, one more than the number of higher ones."""
+    rising = np.negative(falling)
+    ranks: list[int] = (np.searchsorted(rising, rising) + 1).tolist()
+    return ranks
 
 
 def compare(patterns: list[Pattern], previous: list[Pattern]) -> list[Departed]:

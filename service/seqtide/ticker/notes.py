@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from seqtide.mining.miner import Miner
+from seqtide.ranks.listing import Listing
+from seqtide.ranks.scope import Scope
 from seqtide.settings import Query, flag
 from seqtide.units import spell_duration
 from seqtide.window.horizon import Horizon
@@ -24,6 +26,10 @@ _FILTERS = ("starts_with", "ends_with", "containing")
 _NARROWING = ("max_gap", "max_span", "consecutive", "distinct", "collapse_repeats", *_FILTERS, "exclude")
 _PROBE_BUDGET = 50
 """Millions of operations, to learn whether a wider query lists anything."""
+
+
+def joined(*sentences: str | None) -> str | None:
+    return " ".join(filter(None, sentences)) or None
 
 
 def much_expired(expired: int, horizon: Horizon) -> str | None:
@@ -53,7 +59,7 @@ def why_cut(exact_above: int) -> str:
     )
 
 
-def why_impossible(horizon: Horizon, query: Query) -> str | None:
+def _why_impossible(horizon: Horizon, query: Query) -> str | None:
     """What keeps any pattern from being listed, under any rank."""
     if not horizon.customer_count:
         return "No events fall in this horizon."
@@ -71,7 +77,7 @@ def why_impossible(horizon: Horizon, query: Query) -> str | None:
 
 def why_empty(horizon: Horizon, query: Query, span: timedelta | None) -> str:
     """For a list by support. `span` is that of a sliding horizon."""
-    if reason := why_impossible(horizon, query):
+    if reason := _why_impossible(horizon, query):
         return reason
     returning = int(np.count_nonzero(horizon.customers.count >= query.min_length))
     facts = (
@@ -89,6 +95,39 @@ def why_empty(horizon: Horizon, query: Query, span: timedelta | None) -> str:
         if _lists_anything(horizon, query, {setting: value}):
             return f"{facts}; try {flag(setting)} {value}."
     return f"{facts}."
+
+
+def about_scores(scope: Scope, query: Query, listing: Listing) -> str | None:
+    """Why a list by surprise, trend or contrast is incomplete or empty, if it is."""
+    if listing.out_of_budget:
+        return (
+            "The search ran out of budget, so patterns that stand out may be missing; "
+            "lower --max-length, or raise --min-support or --budget."
+        )
+    if listing.too_many_ties:
+        return "Too many patterns tie with the last; raise --max-patterns."
+    if listing.chances:
+        return None
+    if reason := _why_impossible(scope.horizon, query):
+        return reason
+    if listing.sides and not all(listing.sides):
+        return _why_one_sided(query, listing.sides, scope.window_count)
+    if not listing.items:
+        least = query.least_support(scope.horizon.customer_count)
+        return f"No item has {least:,} customers; lower --min-support."
+    if listing.offered:
+        narrowing = [name for name in _FILTERS if getattr(query, name) is not None]
+        narrowing += ["min_length"] if query.min_length > Query.default_min_length(query.rank) else []
+        return f"Nothing stands out under {' and '.join(map(flag, narrowing))}, though other patterns do."
+    return f"Nothing stands out from chance among {scope.horizon.customer_count:,} customers."
+
+
+def _why_one_sided(query: Query, sides: list[int], window_count: int) -> str:
+    if query.rank == "contrast":
+        return f"Every customer has {query.cohort!r}, so there is nobody to compare with; check --cohort."
+    if window_count < 2:
+        return "A trend compares two halves of the windows; raise --window-count."
+    return f"The {'older' if sides[0] else 'newer'} half of the horizon has no events to compare."
 
 
 def _remedy(horizon: Horizon, query: Query) -> str | None:

@@ -1,17 +1,20 @@
 """One stream's horizon, and the ticks that report on it."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 
 from seqtide.events import Events
+from seqtide.mining.matching import Limits
 from seqtide.mining.miner import Miner
 from seqtide.patterns import Pattern, Tick
+from seqtide.ranks.ratios import Chances
+from seqtide.ranks.scope import Scope
 from seqtide.settings import Engine, Query, Windows
+from seqtide.settings import Limits as LimitSettings
 from seqtide.ticker import notes
-from seqtide.ticker.measures import compare, measured
-from seqtide.units import moment
+from seqtide.ticker.answers import Answerer
+from seqtide.ticker.measures import compare
 from seqtide.window.horizon import Horizon
 
 _WINDOW_COUNT: int = Windows.model_fields["window_count"].default
@@ -27,14 +30,19 @@ class Snapshot(NamedTuple):
     window_count: int = _WINDOW_COUNT
     """How many equal windows `[start, end)` counts as."""
 
+    def scope(self) -> Scope:
+        return Scope(self.horizon, self.start, self.end, self.window_count)
+
+    def chances(self, limits: LimitSettings) -> Chances:
+        return Chances(self.scope(), Limits.of(limits))
+
 
 class Segment:
     """Answers each query of `settings` on one horizon, tick after tick."""
 
     def __init__(self, name: str | None, settings: Query) -> None:
         self.name = name
-        self.threads = settings.threads if isinstance(settings, Engine) else None
-        self.horizon = Horizon(self.threads)
+        self.horizon = Horizon(settings.threads if isinstance(settings, Engine) else None)
         self.late = 0
         self.expired = 0
         self._settings = settings
@@ -44,13 +52,15 @@ class Segment:
         self._snapshot: Snapshot | None = None
 
     @cached_property
-    def _miners(self) -> dict[str | None, Miner]:
-        return {name: Miner(query, self.threads) for name, query in self._settings.by_name().items()}
+    def _answerers(self) -> dict[str | None, Answerer]:
+        return {
+            name: Answerer(query, self.horizon.threads) for name, query in self._settings.by_name().items()
+        }
 
     @property
     def miner(self) -> Miner:
         """The unnamed query's."""
-        return self._miners[None]
+        return self._answerers[None].miner
 
     def snapshot(self) -> Snapshot | None:
         """What the last tick was mined from, if there was one. Copied at most once a tick."""
@@ -61,61 +71,39 @@ class Segment:
     def ticks(self, start: int, end: int, windowed: bool = True) -> list[Tick]:
         """Mine the horizon as it stands: a tick for each query, the unnamed one first."""
         self._covered, self._snapshot = (start, end), None
-        ticks = [self._tick(name, start, end, windowed) for name in self._miners]
+        scope, ticks = Scope(self.horizon, start, end, self._window_count), []
+        for name, answerer in self._answerers.items():
+            tick = answerer.tick(scope, windowed)
+            in_stream = {
+                "segment": self.name,
+                "name": name,
+                "late": self.late,
+                "expired": self.expired,
+                "note": notes.joined(notes.much_expired(self.expired, self.horizon), tick.note),
+                "left": compare(tick.patterns, self._published.get(name, [])) if windowed else None,
+            }
+            ticks.append(tick.model_copy(update=in_stream))
+            self.published(ticks[-1])
         self.late = self.expired = 0
         return ticks
-
-    def tick(self, start: int, end: int, windowed: bool = True) -> Tick:
-        return self.ticks(start, end, windowed)[0]
 
     def published(self, tick: Tick) -> None:
         """Compare the next tick of this name with `tick`, in place of the last that was mined."""
         self._published[tick.name] = list(tick.patterns)
 
-    def _tick(self, name: str | None, start: int, end: int, windowed: bool) -> Tick:
-        horizon, miner = self.horizon, self._miners[name]
-        answer = miner.mine(horizon)
-        patterns = measured(answer, horizon.customer_count, miner.query.limited)
-        said = [notes.much_expired(self.expired, horizon), *notes.absent_items(horizon, miner.query)]
-        if answer.exact_above is not None:
-            said.append(notes.why_cut(answer.exact_above))
-        elif not patterns:
-            span = timedelta(microseconds=end - start) if windowed else None
-            said.append(notes.why_empty(horizon, miner.query, span))
-        tick = Tick(
-            segment=self.name,
-            name=name,
-            start=moment(start),
-            end=moment(end),
-            customers=horizon.customer_count,
-            transactions=horizon.transaction_count,
-            complete=answer.exact_above is None,
-            exact_above=answer.exact_above,
-            patterns=patterns,
-            left=compare(patterns, self._published.get(name, [])) if windowed else None,
-            note=" ".join(filter(None, said)) or None,
-            late=self.late,
-            expired=self.expired,
-            query=miner.query,
-        )
-        self.published(tick)
-        return tick
-
 
 def answer(snapshot: Snapshot, query: Query, name: str | None = None) -> Tick:
     """The tick of any one query on a frozen horizon. It is compared with no earlier one."""
-    segment = Segment(snapshot.segment, Query.of(query))
-    segment.horizon, segment._window_count = snapshot.horizon, snapshot.window_count
-    (tick,) = segment.ticks(snapshot.start, snapshot.end, windowed=False)
-    return tick.model_copy(update={"name": name})
+    tick = Answerer(Query.of(query), snapshot.horizon.threads).tick(snapshot.scope(), windowed=False)
+    return tick.model_copy(update={"segment": snapshot.segment, "name": name})
 
 
 def whole(events: Events, settings: Query) -> Iterator[Segment]:
     """Each segment of `events`, by name, with all its events in the horizon."""
     for name, part in events.segments_by_name():
         segment = Segment(name, settings)
-        segment.horizon = Horizon.of(part)
-        segment.horizon.threads = segment.threads
+        threads, segment.horizon = segment.horizon.threads, Horizon.of(part)
+        segment.horizon.threads = threads
         yield segment
 
 

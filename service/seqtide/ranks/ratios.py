@@ -1,0 +1,120 @@
+"""The fair ratio: `observed` against `expected` for any pattern, as `--rank surprise` would count them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from seqtide.mining.matching import Histories, Limits
+from seqtide.ranks.budget import UNBOUNDED
+from seqtide.ranks.chance import Chain, Chance, Trial, judge, rival_lead_ins
+from seqtide.ranks.exposure import Counts
+from seqtide.ranks.following import anywhere, everyone, follow
+from seqtide.ranks.index import Index, Ints, index_of, with_itemsets
+from seqtide.ranks.scope import Scope, reach_of
+from seqtide.ranks.statistic import bar
+from seqtide.ranks.tables import Table, blocks, complete, counts_of, new_table
+
+Steps = Sequence[Sequence[str]]
+
+
+class _Numbering:
+    """Numbers steps as an index does: the item ids `items` first, then the itemsets."""
+
+    def __init__(self, patterns: list[list[list[int]]], items: list[int]) -> None:
+        place = {item: number for number, item in enumerate(items)}
+        numbered = [[tuple(place[item] for item in step) for step in steps] for steps in patterns]
+        self.itemsets = sorted({step for steps in numbered for step in steps if len(step) > 1})
+        self._single = len(items)
+        itemset = {step: len(items) + at for at, step in enumerate(self.itemsets)}
+        self.chains = [tuple(itemset.get(step, step[0]) for step in steps) for steps in numbered]
+
+    def items(self, step: int) -> set[int]:
+        return {step} if step < self._single else set(self.itemsets[step - self._single])
+
+    def repeats(self, lead_in: Chain, last: int) -> int:
+        return sum(self.items(last) <= self.items(step) for step in lead_in)
+
+
+class Chances:
+    """Compares patterns on one horizon with chance. Steps may be itemsets, and may repeat."""
+
+    def __init__(self, scope: Scope, limits: Limits) -> None:
+        self._items, self.matcher = scope.horizon.items, scope.matcher(limits)
+        self._reach, self._starts = reach_of(limits), scope.window_starts(self.matcher)
+
+    @cached_property
+    def bar(self) -> float:
+        """The score from which chance alone seldom explains a pattern, if items need two customers."""
+        return bar(max(1, int(np.count_nonzero(self.matcher.next_items([]) > 1))))
+
+    def of(self, patterns: Sequence[Steps]) -> list[Chance | None]:
+        """None for a pattern of one step, and where nothing was expected."""
+        ids = {at: self.matcher.ids(steps) for at, steps in enumerate(patterns) if len(steps) > 1}
+        known = [at for at, steps in ids.items() if _all_known(steps)]
+        found: list[Chance | None] = [None] * len(patterns)
+        size = Trial.most_chains(len(self._starts))
+        for batch in (known[first : first + size] for first in range(0, len(known), size)):
+            for at, chance in zip(batch, self._try([ids[at] for at in batch]), strict=True):
+                found[at] = chance.rounded() if chance.expected else None
+        return found
+
+    def next(self, lead_in: Steps) -> dict[str, Chance]:
+        """Each item as one more step. It leaves out those that no supporter has, and where nothing was expected."""
+        steps = self.matcher.ids(lead_in)
+        if not steps or not _all_known(steps):
+            return {}
+        numbering = _Numbering([steps], self._ids)
+        index, (chain,) = with_itemsets(self._index, numbering.itemsets), numbering.chains
+        found: dict[str, Chance | None] = {}
+        for block in blocks(len(self._ids), index.windows):
+            own, *rivals = (
+                self._table(index, one, block) for one in (chain, *rival_lead_ins(chain, self._reach))
+            )
+            rows = np.flatnonzero(own.is_chosen).astype(np.int32)
+            chances = judge(counts_of(own, rows), [counts_of(rival, rows) for rival in rivals])
+            found.update(zip(self._items.names[rows + block.start].tolist(), chances, strict=True))
+        repeated = sorted({item for step in lead_in for item in step})
+        found.update(zip(repeated, self.of([[*lead_in, [item]] for item in repeated]), strict=True))
+        return {item: chance.rounded() for item, chance in found.items() if chance and chance.expected}
+
+    @cached_property
+    def _ids(self) -> list[int]:
+        return list(range(len(self._items.count)))
+
+    @cached_property
+    def _index(self) -> Index:
+        """Of every item, by its id."""
+        shards = self.matcher.map(lambda shard: shard)
+        return index_of(shards, self._numbers(self._ids), len(self._ids), self._starts)
+
+    def _numbers(self, items: list[int]) -> Ints:
+        numbers = np.full(len(self._items.count), -1, np.int32)
+        numbers[items] = np.arange(len(items))
+        return numbers
+
+    def _try(self, patterns: list[list[list[int]]]) -> list[Chance]:
+        indexed = "_index" in vars(self)
+        items = (
+            self._ids if indexed else sorted({item for steps in patterns for step in steps for item in step})
+        )
+        numbering, numbers = _Numbering(patterns, items), self._numbers(items)
+        trial = Trial(numbering.chains, self._reach, numbering.repeats)
+
+        def count(index: Index) -> Counts:
+            return trial.count(with_itemsets(index, numbering.itemsets))[0]
+
+        def count_shard(shard: Histories) -> Counts:
+            return count(index_of([shard], numbers, len(items), self._starts))
+
+        return trial.judge(count(self._index) if indexed else np.sum(self.matcher.map(count_shard), axis=0))
+
+    def _table(self, index: Index, lead_in: Chain, block: range) -> Table:
+        runs = follow(index, self._reach, anywhere(index), np.array(lead_in, np.int32))[0]
+        table = new_table(block, index.windows)
+        complete(index, runs if lead_in else everyone(index), table, UNBOUNDED)
+        return table
+
+
+def _all_known(steps: list[list[int]]) -> bool:
+    return all(item >= 0 for step in steps for item in step)

@@ -1,0 +1,109 @@
+"""`--rank surprise`: the lead-ins that make an item likelier than their shorter rivals do."""
+
+from functools import partial
+
+import numpy as np
+
+from seqtide.mining.matching import Limits
+from seqtide.ranks.best import Found
+from seqtide.ranks.budget import UNBOUNDED, Budget
+from seqtide.ranks.chance import Chain, Chance, Trial, rival_lead_ins
+from seqtide.ranks.following import everyone
+from seqtide.ranks.index import Ints
+from seqtide.ranks.rank import Rank, as_rows, least_reaching, screen_parts
+from seqtide.ranks.scope import Scope
+from seqtide.ranks.surprise_screens import Rule, append_items, prepend_items
+from seqtide.ranks.tables import Table, blocks, complete, new_table
+
+_TRIAL_CHAINS = 2_000
+"""How many chains one thread tries against both rivals at a time."""
+
+
+class Surprise(Rank):
+    def __init__(
+        self, scope: Scope, limits: Limits, min_support: int, budget: Budget, ends_with: str | None
+    ) -> None:
+        """What makes `ends_with` rarer may be listed too."""
+        super().__init__(scope, limits, min_support, budget)
+        self._index = self.indexed(self.matcher.map(lambda shard: shard), scope.window_starts(self.matcher))
+        # With o customers observed, at least o² / N are expected where histories hold N items in all.
+        observed, weight = (
+            np.arange(1, self.supports.max(initial=0) + 1),
+            self._index.transactions[-1]["weight"],
+        )
+        self._highest_scores = 2 * observed * np.log(weight / observed)
+        least_observed = max(min_support, least_reaching(self._highest_scores, self.bar))
+        self._rule = Rule(self.bar, least_observed, self.number_of(ends_with))
+        self._most_chains = Trial.most_chains(self._index.windows)
+
+    def singles(self) -> Found:
+        return {}
+
+    def stands_out(self, chance: Chance) -> bool:
+        return chance.observed > chance.expected
+
+    def support_needed(self, score: float) -> int:
+        """What makes the target rarer can have any score with no support at all."""
+        return 0 if self._rule.target >= 0 else least_reaching(self._highest_scores, score)
+
+    def extend(self, chains: list[Chain], items: int) -> Found:
+        passed: Found = {}
+        for block in blocks(items, self._index.windows):
+            passed |= self._appended(chains, block)
+            if len(chains[0]) > 1:  # Every pair is some item with another appended.
+                passed |= self._prepended(chains, block)
+        one_rival = len(rival_lead_ins(chains[0], self.reach)) == 1
+        return passed if one_rival else self._against_both(sorted(passed))
+
+    def _appended(self, chains: list[Chain], block: range) -> Found:
+        lead_ins = as_rows(sorted(chains, key=lambda chain: chain[1:]))
+        shared_rival = self._unled(block) if lead_ins.shape[1] == 1 else None
+
+        def screen(part: slice, allowed: int) -> tuple[Found, int]:
+            rows, table = lead_ins[part], partial(new_table, block, self._index.windows)
+            rival = shared_rival or table()
+            passed, work = append_items(self._index, self.reach, self._rule, rows, rival, table(), allowed)
+            steps = rows.tolist()
+            return {(*steps[row], item): Chance(*numbers) for row, item, *numbers in passed}, work
+
+        return _merged(self.budget.spend(screen, screen_parts(self._index, lead_ins)))
+
+    def _prepended(self, chains: list[Chain], block: range) -> Found:
+        ordered = as_rows(sorted(chains))
+
+        def screen(rows: Ints, allowed: int) -> tuple[Found, int]:
+            passed, work = prepend_items(
+                self._index, self.reach, self._rule, rows, block.start, len(block), allowed
+            )
+            steps = rows.tolist()
+            return {(item, *steps[row]): Chance(*numbers) for row, item, *numbers in passed}, work
+
+        parts = [ordered[part] for part in screen_parts(self._index, ordered[:, :-1])]
+        size = self._most_chains
+        batches = [part[at : at + size] for part in parts for at in range(0, len(part), size)]
+        return _merged(self.budget.spend(screen, batches))
+
+    def _unled(self, block: range) -> Table:
+        """The counts of the empty lead-in, which is every pair's rival."""
+        table = new_table(block, self._index.windows)
+        complete(self._index, everyone(self._index), table, UNBOUNDED)
+        return table
+
+    def _against_both(self, chains: list[Chain]) -> Found:
+        """Those of `chains` that pass against the rival that explains them best."""
+
+        def confirm(batch: list[Chain], allowed: int) -> tuple[Found, int]:
+            trial = Trial(batch, self.reach, repeats=lambda lead_in, last: 0)
+            counts, work = trial.count(self._index, allowed)
+            judged = zip(batch, trial.judge(counts), strict=True)
+            return {chain: chance for chain, chance in judged if chance.score >= self.bar}, work
+
+        self.budget.release_reserve()
+        size = min(_TRIAL_CHAINS, self._most_chains)
+        return _merged(
+            self.budget.spend(confirm, [chains[at : at + size] for at in range(0, len(chains), size)])
+        )
+
+
+def _merged(parts: list[Found]) -> Found:
+    return {chain: chance for part in parts for chain, chance in part.items()}

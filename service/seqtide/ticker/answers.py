@@ -1,0 +1,84 @@
+"""Makes one query's tick of a horizon."""
+
+from datetime import timedelta
+from typing import Any
+
+from seqtide.mining.matching import Limits
+from seqtide.mining.miner import Miner
+from seqtide.patterns import Pattern, Tick, Tracked
+from seqtide.ranks.listing import list_by_score
+from seqtide.ranks.ratios import Chances
+from seqtide.ranks.scope import Scope
+from seqtide.settings import Query
+from seqtide.ticker import notes
+from seqtide.ticker.measures import measured, ranks_of
+from seqtide.units import moment
+
+
+class Answerer:
+    """Answers one query, tick after tick. What its miner remembers changes only the speed."""
+
+    def __init__(self, query: Query, threads: int | None) -> None:
+        self.query = query
+        self.miner = Miner(query, threads)
+
+    def tick(self, scope: Scope, windowed: bool) -> Tick:
+        """What the horizon alone decides: no names, and nothing about earlier ticks."""
+        query, horizon = self.query, scope.horizon
+        span = timedelta(microseconds=scope.end - scope.start) if windowed else None
+        listed, reason = self._by_support(scope, span) if query.rank == "support" else self._by_score(scope)
+        return Tick(
+            start=moment(scope.start),
+            end=moment(scope.end),
+            customers=horizon.customer_count,
+            transactions=horizon.transaction_count,
+            tracked=self._tracked(scope) if query.track else None,
+            note=notes.joined(*notes.absent_items(horizon, query), reason),
+            query=query,
+            **listed,
+        )
+
+    def _by_support(self, scope: Scope, span: timedelta | None) -> tuple[dict[str, Any], str | None]:
+        """The fields of a tick that hold its list, and why that is empty or incomplete."""
+        answer = self.miner.mine(scope.horizon)
+        patterns = measured(answer, scope.horizon.customer_count, self.query.limited)
+        self._compare_with_chance(scope, patterns[: self.query.ratios])
+        listed = {
+            "patterns": patterns,
+            "complete": answer.exact_above is None,
+            "exact_above": answer.exact_above,
+        }
+        if answer.exact_above is not None:
+            return listed, notes.why_cut(answer.exact_above)
+        return listed, None if patterns else notes.why_empty(scope.horizon, self.query, span)
+
+    def _by_score(self, scope: Scope) -> tuple[dict[str, Any], str | None]:
+        listing = list_by_score(scope, self.query)
+        patterns = measured(listing.answer, scope.horizon.customer_count, self.query.limited)
+        ranks = ranks_of([chance.score for chance in listing.chances])
+        for pattern, rank, chance in zip(patterns, ranks, listing.chances, strict=True):
+            pattern.rank = rank
+            pattern.observed, pattern.expected, pattern.score = chance
+        listed = {
+            "patterns": patterns,
+            "complete": not (listing.out_of_budget or listing.too_many_ties),
+            "window_count": scope.window_count,
+            "sides": listing.sides,
+        }
+        return listed, notes.about_scores(scope, self.query, listing)
+
+    def _compare_with_chance(self, scope: Scope, patterns: list[Pattern]) -> None:
+        if not patterns:
+            return
+        chances = Chances(scope, Limits.of(self.query)).of([pattern.steps for pattern in patterns])
+        for pattern, chance in zip(patterns, chances, strict=True):
+            if chance is not None:
+                pattern.observed, pattern.expected = chance.observed, chance.expected
+
+    def _tracked(self, scope: Scope) -> list[Tracked]:
+        matcher = scope.matcher(Limits.of(self.query))
+        funnels = matcher.funnels([matcher.ids(steps) for steps in self.query.track])
+        return [
+            Tracked(steps, funnel[-1], funnel)
+            for steps, funnel in zip(self.query.track, funnels, strict=True)
+        ]
