@@ -12,7 +12,7 @@ import polars as pl
 from msgspec import json
 
 from seqtide.errors import InputError
-from seqtide.files.cells import chunks
+from seqtide.files.pieces import chunks
 from seqtide.patterns import Pattern, Tick, Tracked
 
 _JSON_LINES = (".jsonl", ".ndjson")

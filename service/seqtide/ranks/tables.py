@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import inner, leaf
-from seqtide.mining.bitmaps.bits import prefetch
+from seqtide.mining.bitmaps.bits import int64, prefetch
 from seqtide.ranks.exposure import Counts, weigh
 from seqtide.ranks.following import VISIT
 from seqtide.ranks.index import Index, Ints, Records
@@ -84,7 +84,9 @@ def survey(index: Index, runs: Records, table: Table, allowed: int) -> int:
         firsts = index.firsts[transactions[first["begin"]]["first"] : last["first"]]
         opening, ending = first["weight"], last["weight"]
         for taken in firsts:
-            row = np.uint64(taken["item"] - table.lowest)  # Past the last row if the item is of another block.
+            row = np.uint64(
+                taken["item"] - table.lowest
+            )  # Past the last row if the item is of another block.
             if row < rows:
                 total, is_new = totals[row], totals[row]["closed"] == 0
                 total["observed"] += taken["weight"] > opening
@@ -101,10 +103,10 @@ def survey(index: Index, runs: Records, table: Table, allowed: int) -> int:
 @inner
 def _fetch_early(index: Index, near: np.void, far: np.void) -> None:
     """A run's transactions say where its items are, so they are fetched twice as early."""
-    prefetch(index.transactions, far["lo"])
-    prefetch(index.transactions, far["hi"])
-    prefetch(index.transactions, index.transactions[near["lo"]]["begin"])
-    prefetch(index.firsts, index.transactions[near["lo"]]["first"])
+    prefetch(index.transactions, int64(far["lo"]))
+    prefetch(index.transactions, int64(far["hi"]))
+    prefetch(index.transactions, int64(index.transactions[near["lo"]]["begin"]))
+    prefetch(index.firsts, int64(index.transactions[near["lo"]]["first"]))
 
 
 @inner

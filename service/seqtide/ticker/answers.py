@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Any
 
+from seqtide.mining.answer import Answer
 from seqtide.mining.matching import Limits
 from seqtide.mining.miner import Miner
 from seqtide.patterns import Pattern, Tick, Tracked
@@ -11,7 +12,7 @@ from seqtide.ranks.ratios import Chances
 from seqtide.ranks.scope import Scope
 from seqtide.settings import Query
 from seqtide.ticker import notes
-from seqtide.ticker.measures import measured, ranks_of
+from seqtide.ticker.measures import Ids, measured, ranks_of
 from seqtide.units import moment
 
 
@@ -21,6 +22,7 @@ class Answerer:
     def __init__(self, query: Query, threads: int | None) -> None:
         self.query = query
         self.miner = Miner(query, threads)
+        self._ids = Ids()
 
     def tick(self, scope: Scope, windowed: bool) -> Tick:
         """What the horizon alone decides: no names, and nothing about earlier ticks."""
@@ -41,7 +43,7 @@ class Answerer:
     def _by_support(self, scope: Scope, span: timedelta | None) -> tuple[dict[str, Any], str | None]:
         """The fields of a tick that hold its list, and why that is empty or incomplete."""
         answer = self.miner.mine(scope.horizon)
-        patterns = measured(answer, scope.horizon.customer_count, self.query.limited)
+        patterns = self._measured(answer, scope)
         self._compare_with_chance(scope, patterns[: self.query.ratios])
         listed = {
             "patterns": patterns,
@@ -54,7 +56,7 @@ class Answerer:
 
     def _by_score(self, scope: Scope) -> tuple[dict[str, Any], str | None]:
         listing = list_by_score(scope, self.query)
-        patterns = measured(listing.answer, scope.horizon.customer_count, self.query.limited)
+        patterns = self._measured(listing.answer, scope)
         ranks = ranks_of([chance.score for chance in listing.chances])
         for pattern, rank, chance in zip(patterns, ranks, listing.chances, strict=True):
             pattern.rank = rank
@@ -66,6 +68,9 @@ class Answerer:
             "sides": listing.sides,
         }
         return listed, notes.about_scores(scope, self.query, listing)
+
+    def _measured(self, answer: Answer, scope: Scope) -> list[Pattern]:
+        return measured(answer, self._ids.of(answer.steps), scope.horizon.customer_count, self.query.limited)
 
     def _compare_with_chance(self, scope: Scope, patterns: list[Pattern]) -> None:
         if not patterns:

@@ -14,17 +14,33 @@ _encoder = json.Encoder()
 
 
 def pattern_id(steps: list[list[str]]) -> str:
-    return blake2b(_encoder.encode(steps), digest_size=8).hexdigest()
+    return _digest(_encoder.encode(steps))
 
 
-def measured(answer: Answer, customers: int, limited: bool) -> list[Pattern]:
+def _digest(spelled: bytes) -> str:
+    return blake2b(spelled, digest_size=8).hexdigest()
+
+
+class Ids:
+    """Most patterns are listed again by the next tick, and a look-up costs less than a hash."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, str] = {}
+
+    def of(self, patterns: list[list[list[str]]]) -> list[str]:
+        keys = _encoder.encode_lines(patterns).splitlines()
+        ids = [self._known.get(key) or _digest(key) for key in keys]
+        self._known = dict(zip(keys, ids, strict=True))
+        return ids
+
+
+def measured(answer: Answer, ids: list[str], customers: int, limited: bool) -> list[Pattern]:
     """The answer's patterns, ranked by support. Where matches are `limited`, lift means nothing and is left out."""
     support, earlier, last = answer.supports
     confidence = support / np.where(earlier, earlier, customers)
     shares, confidences = np.round([support / max(customers, 1), confidence], 6).tolist()
     lifts = repeat(None) if limited else np.round(confidence * customers / last, 6).tolist()
     ranks = ranks_of(support)
-    ids = map(pattern_id, answer.steps)
     return list(
         map(Pattern, answer.steps, support.tolist(), ids, ranks, answer.funnels, shares, confidences, lifts)
     )

@@ -1,3 +1,0 @@
-from seqtide.files.pieces import chunks
-
-__all__ = ["chunks"]
