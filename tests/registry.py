@@ -4,8 +4,11 @@ import hashlib
 import io
 import subprocess
 import tarfile
+import threading
+import urllib.error
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from platformdirs import user_cache_path
 
@@ -55,3 +58,25 @@ class SchemaRegistry:
         assert self.process.poll() is None, self.log.read_text()
         with suppress(OSError), urllib.request.urlopen(self.url + "/subjects", timeout=10):
             return True
+
+
+@contextmanager
+def gateway(url, answer=lambda request: None, tls=None):
+    """The URL of a server before the registry. It passes on each request that `answer` gives no (status, body) for."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            try:
+                status, body = answer(self) or (200, urllib.request.urlopen(url + self.path).read())
+            except urllib.error.HTTPError as error:
+                status, body = error.code, error.read()
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        server.shutdown()

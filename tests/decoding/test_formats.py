@@ -7,21 +7,16 @@ import random
 import socket
 import ssl
 import sys
-import threading
-import urllib.error
-import urllib.request
 import uuid
-from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import trustme
 
 import serializers
 from messages import NOON, TIME, outcomes, record
-from registry import SchemaRegistry
+from registry import SchemaRegistry, gateway
 from seqtide.decoding import MAX_MESSAGE_BYTES, Decoder, Reason, RegistryUnavailable, framing
 from seqtide.decoding.formats.avro import Avro, ColumnarAvro
 from seqtide.decoding.paths import find
@@ -290,28 +285,6 @@ def test_damaged_messages_are_read_together_as_they_are_alone(url, client, proto
         assert together == [outcomes(decoder.decode([value]))[0] for value in values]
         kinds |= {outcome[0] for outcome in together}
     assert {"ann", Reason.BAD_PAYLOAD} <= kinds
-
-
-@contextmanager
-def gateway(url, answer=lambda request: None, tls=None):
-    """The URL of a server before the registry. It passes on each request that `answer` gives no (status, body) for."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            try:
-                status, body = answer(self) or (200, urllib.request.urlopen(url + self.path).read())
-            except urllib.error.HTTPError as error:
-                status, body = error.code, error.read()
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(body)
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 @pytest.mark.parametrize(
