@@ -100,8 +100,9 @@ def test_a_whole_file(rank, limits, lenient, monkeypatch):
 
 
 @pytest.mark.parametrize("limits", LIMITS, ids=name)
-def test_the_fair_ratio_of_any_pattern(limits):
+def test_the_fair_ratio_of_any_pattern(limits, monkeypatch):
     """Itemsets and repeats too, in a list by support and as what comes next."""
+    monkeypatch.setattr("seqtide.ranks.ratios._PIECE", 30)
     events = visits(Random(str(limits)))
     (tick,) = whole_ticks(
         columns(events), Mining(top=150, ratios=120, max_length=3, window_count=4, **limits)

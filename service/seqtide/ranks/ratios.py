@@ -1,21 +1,25 @@
 """The fair ratio: `observed` against `expected` for any pattern, as `--rank surprise` would count them."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import pairwise
 
 import numpy as np
 
+from seqtide.kernels import on_threads, thread_count
 from seqtide.mining.matching import Histories, Limits
 from seqtide.ranks.budget import UNBOUNDED
 from seqtide.ranks.chance import Chain, Chance, Trial, judge, rival_lead_ins
 from seqtide.ranks.exposure import Counts
 from seqtide.ranks.following import anywhere, everyone, follow
 from seqtide.ranks.index import Index, Ints, index_of, with_itemsets
-from seqtide.ranks.scope import Scope, reach_of
+from seqtide.ranks.scope import Scope, ids_of, reach_of
 from seqtide.ranks.statistic import bar
 from seqtide.ranks.tables import Table, blocks, complete, counts_of, new_table
 
 Steps = Sequence[Sequence[str]]
+_PIECE = 2**15
+"""Given patterns are counted on about so many transactions at a time, whose index fits the cache."""
 
 
 class _Numbering:
@@ -42,6 +46,7 @@ class Chances:
     def __init__(self, scope: Scope, limits: Limits) -> None:
         self._items, self.matcher = scope.horizon.items, scope.matcher(limits)
         self._reach, self._starts = reach_of(limits), scope.window_starts(self.matcher)
+        self._threads = thread_count(scope.threads)
 
     @cached_property
     def bar(self) -> float:
@@ -50,7 +55,7 @@ class Chances:
 
     def of(self, patterns: Sequence[Steps]) -> list[Chance | None]:
         """None for a pattern of one step, and where nothing was expected."""
-        ids = {at: self.matcher.ids(steps) for at, steps in enumerate(patterns) if len(steps) > 1}
+        ids = {at: steps for at, steps in enumerate(ids_of(self.matcher, patterns)) if len(steps) > 1}
         known = [at for at, steps in ids.items() if _all_known(steps)]
         found: list[Chance | None] = [None] * len(patterns)
         size = Trial.most_chains(len(self._starts))
@@ -104,16 +109,32 @@ class Chances:
         def count(index: Index) -> Counts:
             return trial.count(with_itemsets(index, numbering.itemsets))[0]
 
-        def count_shard(shard: Histories) -> Counts:
-            return count(index_of([shard], numbers, len(items), self._starts))
+        def count_part(part: list[Histories]) -> Counts:
+            return reduce(np.add, (count(index_of([own], numbers, len(items), self._starts)) for own in part))
 
-        return trial.judge(count(self._index) if indexed else np.sum(self.matcher.map(count_shard), axis=0))
+        if indexed:
+            return trial.judge(count(self._index))
+        pieces = [piece for own in self.matcher.map(_pieces) for piece in own]
+        parts = [pieces[at :: self._threads] for at in range(min(self._threads, len(pieces)))]
+        return trial.judge(reduce(np.add, on_threads(count_part, parts, self._threads)))
 
     def _table(self, index: Index, lead_in: Chain, block: range) -> Table:
         runs = follow(index, self._reach, anywhere(index), np.array(lead_in, np.int32))[0]
         table = new_table(block, index.windows)
         complete(index, runs if lead_in else everyone(index), table, UNBOUNDED)
         return table
+
+
+def _pieces(shard: Histories) -> list[Histories]:
+    """The same customers as smaller shards."""
+    cuts = np.unique(shard.first.searchsorted(np.arange(_PIECE, len(shard.time), _PIECE)))
+    pieces = []
+    for lo, hi in pairwise([0, *cuts.tolist(), len(shard.customer)]):
+        first = shard.first[lo : hi + 1]
+        start = shard.start[first[0] : first[-1] + 1]
+        time, items = shard.time[first[0] : first[-1]], shard.items[start[0] : start[-1]]
+        pieces.append(Histories(shard.customer[lo:hi], first - first[0], time, start - start[0], items))
+    return pieces
 
 
 def _all_known(steps: list[list[int]]) -> bool:

@@ -1,6 +1,8 @@
 """A horizon as the ranks see it: cut into equal windows, and read under limits."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,3 +47,9 @@ class Scope:
 
 def reach_of(limits: Limits) -> Reach:
     return Reach.of(limits.consecutive, limits.max_gap, limits.max_span)
+
+
+def ids_of(matcher: Matcher, patterns: Sequence[Sequence[Sequence[str]]]) -> list[list[list[int]]]:
+    """All at once, since a look-up among a whole file's names reads them all."""
+    ids = iter(matcher.ids([step for steps in patterns for step in steps]))
+    return [list(islice(ids, len(steps))) for steps in patterns]

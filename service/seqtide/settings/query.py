@@ -16,6 +16,8 @@ MAX_TRACKED = 100
 MAX_TRACKED_STEPS = 20
 MAX_QUERIES = 20
 """How many named queries one deployment may have."""
+RATIOS = 100
+"""How many patterns of a list by support are compared with chance, where a person is likely to read it."""
 _MOST_SUPPORT = 2**31 - 1
 _TWO_SIDED = ("trend", "contrast")
 
@@ -138,8 +140,9 @@ class Query(Limits, Listing, Group):
     """An item that some step must hold."""
     track: Tracks = _quiet(())
     """Steps to count in every tick, frequent or not, such as `cart -> pay`. May be repeated."""
-    ratios: int = _quiet(100, ge=0, le=1_000_000)
-    """How many patterns at the top of a list by support are compared with chance. 0 saves that work."""
+    ratios: int | None = Field(None, ge=0, le=1_000_000)
+    """How many patterns at the top of a list by support are compared with chance.
+    Default: 100, but 0 in the ticks of a sliding horizon of over 100,000 item occurrences."""
     max_patterns: int | None = Field(None, ge=1, le=1_000_000)
     """Cut ties past this many patterns and mark the tick incomplete. Default: 1,000 or 10 times --top."""
     budget: int = Field(4_000, ge=1, le=10**9)

@@ -9,11 +9,16 @@ from seqtide.mining.miner import Miner
 from seqtide.patterns import Pattern, Tick, Tracked
 from seqtide.ranks.listing import list_by_score
 from seqtide.ranks.ratios import Chances
-from seqtide.ranks.scope import Scope
+from seqtide.ranks.scope import Scope, ids_of
 from seqtide.settings import Query
+from seqtide.settings.query import RATIOS
 from seqtide.ticker import notes
 from seqtide.ticker.measures import Ids, measured, ranks_of
 from seqtide.units import moment
+
+SMALL_HORIZON = 100_000
+"""Up to so many item occurrences, ratios add only milliseconds to a tick. They read the whole horizon, where a
+slide reads only what changed, so a larger one has them only on request."""
 
 
 class Answerer:
@@ -44,7 +49,7 @@ class Answerer:
         """The fields of a tick that hold its list, and why that is empty or incomplete."""
         answer = self.miner.mine(scope.horizon)
         patterns = self._measured(answer, scope)
-        self._compare_with_chance(scope, patterns[: self.query.ratios])
+        self._compare_with_chance(scope, patterns[: self._ratios(scope, sliding=span is not None)])
         listed = {
             "patterns": patterns,
             "complete": answer.exact_above is None,
@@ -72,6 +77,11 @@ class Answerer:
     def _measured(self, answer: Answer, scope: Scope) -> list[Pattern]:
         return measured(answer, self._ids.of(answer.steps), scope.horizon.customer_count, self.query.limited)
 
+    def _ratios(self, scope: Scope, sliding: bool) -> int:
+        if self.query.ratios is not None:
+            return self.query.ratios
+        return 0 if sliding and scope.horizon.occurrences > SMALL_HORIZON else RATIOS
+
     def _compare_with_chance(self, scope: Scope, patterns: list[Pattern]) -> None:
         if not patterns:
             return
@@ -82,7 +92,7 @@ class Answerer:
 
     def _tracked(self, scope: Scope) -> list[Tracked]:
         matcher = scope.matcher(Limits.of(self.query))
-        funnels = matcher.funnels([matcher.ids(steps) for steps in self.query.track])
+        funnels = matcher.funnels(ids_of(matcher, self.query.track))
         return [
             Tracked(steps, funnel[-1], funnel)
             for steps, funnel in zip(self.query.track, funnels, strict=True)
