@@ -30,11 +30,13 @@ class Collector:
         self._customers, self._items, self._segments = map(NameColumn, ("customer", "item", "segment"))
         self._times = TimeColumn(times, self._refuse)
         self._size = Growing(np.int32)
+        self._has_segments = False
 
     def add(self, rows: Rows, header: Sequence[str]) -> None:
         nameless, timeless = is_missing(rows.customer), is_timeless(rows.time)
         unusable = nameless | timeless | (rows.size == 0)
         if rows.segment is not None:
+            self._has_segments = True
             unusable |= is_missing(rows.segment)
         if unusable.any():
             self.skipped.add(rows.places, np.flatnonzero(unusable))
@@ -65,7 +67,7 @@ class Collector:
         named = customer >= 0
         segment_names: list[str] = []
         segment = None
-        if len(self._segments):
+        if self._has_segments:
             segment_names, segment = self._names(self._segments, MAX_SEGMENT_LENGTH, untyped)
             named &= segment >= 0
 

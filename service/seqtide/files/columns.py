@@ -60,16 +60,19 @@ class Dictionary:
     """Numbers texts that come in parts, in the order in which they first appear."""
 
     def __init__(self) -> None:
-        self._categories = pl.Categories.random()
+        self._kind = pl.Categorical(pl.Categories.random())
         # Polars forgets the categories when no column is left that uses them.
-        self._holder = pl.Series(dtype=pl.Categorical(self._categories))
+        self._holder = pl.Series(dtype=self._kind)
+        self._count = 0
 
     def codes(self, texts: pl.Series) -> Codes:
         """The number of each text; -1 for null."""
-        return texts.cast(self._holder.dtype).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        codes = texts.cast(self._kind).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        self._count = max(self._count, int(codes.max(initial=-1)) + 1)
+        return codes
 
     def texts(self) -> pl.Series:
-        return self._categories.to_series()
+        return pl.int_range(self._count, dtype=pl.UInt32, eager=True).cat.to(self._kind).cast(pl.String)
 
 
 def encode(texts: pl.Series) -> tuple[pl.Series, Codes]:

@@ -54,8 +54,7 @@ class Json(Format):
             first = lines.number
             if not (block := lines.block()):
                 return
-            # Files that were joined end to end keep their byte-order marks in the middle.
-            records = block.replace("\n\ufeff", "\n").encode().split(b"\n")[:-1]
+            records = block.encode().split(b"\n")[:-1]
             places = Places("line", range(first, lines.number))
             if not all(map(bytes.strip, records)):
                 places = places.where(np.fromiter(map(bytes.strip, records), bool, len(records)))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from seqtide.files.columns import NUMBER_GAPS, Codes, Dictionary, Growing, encod
 
 _WHOLE = r"^-?(?:0|[1-9][0-9]*)(?:[.,]00?)?$"
 _EXPONENT = r"^(?P<first>[1-9])(?:[.,](?P<decimals>[0-9]{1,20}))?[Ee]\+(?P<exponent>[0-9]{2})$"
+_WORTH_A_THREAD = 30_000
+"""Numbering millions of customers is a third of all the work, so it goes on while the next piece is read."""
 _KEPT_DIGITS = 15
 """A spreadsheet keeps no more digits of a number."""
 _PLAIN_DIGITS = 11
@@ -35,9 +38,8 @@ class NameColumn:
     def __init__(self, role: str) -> None:
         self.role = role
         self._dictionary, self._codes = Dictionary(), Growing(np.int32)
-
-    def __len__(self) -> int:
-        return len(self._codes)
+        self._thread = ThreadPoolExecutor(1)
+        self._numbering: Future[None] | None = None
 
     def add(self, values: pl.Series) -> Unfit | None:
         """Take values of which none is missing. Those of a wrong type get any name."""
@@ -59,12 +61,24 @@ class NameColumn:
             raise InputError(
                 f"the {self.role} column holds bytes that are not UTF-8; cast it to text"
             ) from None
-        self._codes.extend(self._dictionary.codes(texts))
+        self._wait()
+        if len(texts) >= _WORTH_A_THREAD:
+            self._numbering = self._thread.submit(self._number, texts)
+        else:
+            self._number(texts)
         return unfit
 
     def result(self) -> tuple[pl.Series, Codes]:
         """The distinct texts, and each value's position among them."""
+        self._wait()
         return self._dictionary.texts(), self._codes.array()
+
+    def _number(self, texts: pl.Series) -> None:
+        self._codes.extend(self._dictionary.codes(texts))
+
+    def _wait(self) -> None:
+        if self._numbering:
+            self._numbering.result()
 
 
 def as_before_saving(names: pl.Series, codes: Codes) -> tuple[pl.Series, Codes]:

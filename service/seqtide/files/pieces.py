@@ -101,8 +101,7 @@ def in_pieces(records: Iterator[Any], unit: str, encoded: bool = False) -> Itera
 
 
 def _trimmed(cell: pl.Expr) -> pl.Expr:
-    # Files that were joined end to end keep their byte-order marks in the middle.
-    return cell.str.strip_chars().str.strip_prefix("\ufeff").replace("", None)
+    return cell.str.strip_chars().replace("", None)
 
 
 def _is_blank(cells: pl.DataFrame, columns: pl.DataFrame) -> pl.Series:

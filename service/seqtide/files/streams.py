@@ -26,6 +26,7 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+_MARK = "\ufeff"
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
@@ -65,7 +66,9 @@ class Lines:
         block = self._text.read(BLOCK_CHARACTERS)
         self.number += block.count("\n")
         begun = len(block) - (block.rfind("\n") + 1)
-        return block + self._rest_of_line(begun) if begun else block
+        block += self._rest_of_line(begun) if begun else ""
+        # Files that were joined end to end keep their byte-order marks in the middle.
+        return block.removeprefix(_MARK).replace("\n" + _MARK, "\n")
 
     def line(self) -> str:
         return self._rest_of_line(0)
