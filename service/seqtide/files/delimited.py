@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 
@@ -30,6 +31,7 @@ class Delimited(Format):
         super().__init__()
         self._top = [line + "\n" for line in stream.opening.split("\n", HEADER_ROWS)[:HEADER_ROWS]]
         self._lines = Lines(stream)
+        self._may_read_ahead = stream.is_file  # A thread that waits on a pipe would hold up Ctrl-C.
         self._separator = ","
         self._width = 0
 
@@ -37,6 +39,10 @@ class Delimited(Format):
         header = self._read_header(wanted)
         self._width = len(header)
         wanted.positions(header)  # A missing column matters more than anything below the header.
+        tables = self._tables(header, wanted)
+        return _ahead(tables) if self._may_read_ahead else tables
+
+    def _tables(self, header: list[str], wanted: Wanted) -> Iterator[Table]:
         while True:
             first = self._lines.number
             if not (block := self._block()):
@@ -153,3 +159,12 @@ class Delimited(Format):
 
     def _schema(self) -> pl.Schema:
         return pl.Schema({str(position): pl.String() for position in range(self._width)})
+
+
+def _ahead(tables: Iterator[Table]) -> Iterator[Table]:
+    """`tables`, each parsed on a thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, tables, None)
+        while table := coming.result():
+            coming = thread.submit(next, tables, None)
+            yield table

@@ -70,12 +70,14 @@ def refuse_other_table(rows: Sequence[Sequence[str]], header: Sequence[str]) -> 
 
 
 def _is_baskets(rows: Sequence[Sequence[str]]) -> bool:
-    """Rows of many lengths, with no gap and no time, made of words that recur in any column."""
+    """Rows of many lengths with no time, the first of which is no header: its words recur."""
     lengths = {sum(map(bool, cells)) for cells in rows}
-    if any(not all(cells[: sum(map(bool, cells))]) or any(map(looks_like_time, cells)) for cells in rows):
-        return False
-    firsts, others = {cells[0] for cells in rows}, {cell for cells in rows for cell in cells[1:]}
-    return len(lengths) >= _MANY_COLUMNS and 2 * len(firsts & others) >= len(firsts)
+    words = {cell for cells in rows[1:] for cell in cells if cell}
+    return (
+        len(lengths) >= _MANY_COLUMNS
+        and not words.isdisjoint(rows[0])
+        and not any(map(looks_like_time, words))
+    )
 
 
 def _is_one_hot(rows: Sequence[Sequence[str]], header: Sequence[str]) -> bool:

@@ -72,7 +72,7 @@ class Shaper:
             self._of_table(piece, numbers) if isinstance(piece, Table) else self._of_documents(piece, numbers)
         )
         if self._shaping.direct.get("time") == [ROW]:  # Row 20,260,301 is not a date.
-            return replace(rows, time=(rows.time * SECOND).cast(pl.Datetime("us", "UTC")))
+            return replace(rows, time=(rows.time.cast(pl.Int64) * SECOND).cast(pl.Datetime("us", "UTC")))
         return rows
 
     def _of_table(self, table: Table, numbers: NDArray[np.intp]) -> Rows:

@@ -33,11 +33,12 @@ _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 class Stream:
     """An open file, unpacked."""
 
-    def __init__(self, path: Path, data: io.BufferedReader, encoding: str | None, on_disk: bool) -> None:
+    def __init__(self, path: Path, data: io.BufferedReader, encoding: str | None, is_packed: bool) -> None:
         self.data = data
         self.head = data.peek(HEAD_BYTES)
         self.suffix = (Path(path.stem) if path.suffix.lower() in _PACKED_SUFFIXES else path).suffix.lower()
-        self.path = path if on_disk else None
+        self.is_file = path != Path("-") and path.is_file()
+        self.path = path if self.is_file and not is_packed else None
         """Where the same bytes can be read in any order, if anywhere."""
         marked = json.detect_encoding(self.head)
         self.encoding = (encoding or marked) if marked == "utf-8" else marked
@@ -97,7 +98,7 @@ def opened(name: str, encoding: str | None) -> Iterator[Stream]:
             unpackers = [unpack for mark, unpack in _UNPACKERS.items() if data.peek().startswith(mark)]
             if unpackers:
                 data = io.BufferedReader(unpackers[0](data), HEAD_BYTES)
-            yield Stream(path, data, encoding, on_disk=name != "-" and not unpackers and path.is_file())
+            yield Stream(path, data, encoding, is_packed=bool(unpackers))
     except UnicodeError as error:
         raise InputError(_undecodable(error)) from None
     except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError):
