@@ -1,11 +1,10 @@
-"""Reading: the decoder's CPU per event, and the time and peak memory of `read` at two sizes.
+"""Reading: the decoder's CPU per event, `read` and `seqtide mine` at two sizes, and both beside polars alone.
 
-    python benchmarks/reading.py [--rows N]
+    python benchmarks/reading.py [--rows N] [--csv-rows N] [--only decoding|growth|polars]
 
-Each file is read in a fresh process; memory is that process's peak less what it held after its imports.
-Fails if ten times the rows take over twelve times the CPU or the memory, in `read` or in all of `seqtide mine`.
-xlsx is left out: a sheet ends at
-about a million rows.
+Each file is read in a fresh process; the memory of `read` is that process's peak less what it held after its imports.
+Fails if ten times the rows take over fifteen times the CPU or twelve times the memory, in `read` or in all of
+`seqtide mine`. xlsx is left out: a sheet ends at about a million rows.
 """
 
 import multiprocessing
@@ -15,9 +14,11 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import numpy as np
@@ -30,7 +31,10 @@ from seqtide.files import read
 from seqtide.settings import Fields
 from seqtide.units import MILLISECOND
 
-GROWTH_LIMIT = 12
+MEMORY_GROWTH_LIMIT = 12
+CPU_GROWTH_LIMIT = 15
+"""Ten times the customers no longer fit the processor's cache, so each row costs more, in polars alone too.
+Work that grew with the rows to the power of 1.2 would break this limit."""
 
 
 def purchases(rows: int) -> pl.DataFrame:
@@ -56,33 +60,55 @@ WRITERS = {
 }
 
 
-def measure(path: Path, rows: int) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes of one reading."""
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def with_seqtide(path: Path) -> int:
+    return len(read(path, Fields(), print).item)
+
+
+def with_polars(path: Path) -> int:
+    """The same columns, by polars' streaming engine: names as categories, and times."""
+    customers, items = (pl.Categorical(pl.Categories.random()) for _ in range(2))
+    schema = {"customer": customers, "time": pl.Datetime("us", "UTC"), "item": items}
+    return len(pl.scan_csv(path, schema=schema).collect(engine="streaming"))
+
+
+def measure(reader: Callable[[Path], int], path: Path, rows: int) -> Cost:
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 
     def watch() -> None:
-        while not done.wait(0.005):
+        while not done.wait(0.02):
             sizes.append(process.memory_info().rss)
 
     threading.Thread(target=watch, daemon=True).start()
     wall, used = time.perf_counter(), time.process_time()
-    events = read(path, Fields(), print)
+    found = reader(path)
     wall, used = time.perf_counter() - wall, time.process_time() - used
     done.set()
-    assert len(events.item) == rows
-    return wall, used, (max(*sizes, process.memory_info().rss) - sizes[0]) / 1e6
+    assert found == rows
+    return Cost(wall, used, (max(*sizes, process.memory_info().rss) - sizes[0]) / 1e6)
 
 
-def command(path: Path) -> tuple[float, float]:
-    """Wall seconds and peak megabytes of `seqtide mine`."""
+def command(path: Path) -> Cost:
+    """Of all of `seqtide mine`, from its start."""
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, "-m", "seqtide", "mine", path, "--json"], stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss / 1e3
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def fresh(work: Callable[..., Cost], *arguments: object) -> Cost:
+    """A child starts with its parent's peak of memory, so the parent has to be small too."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
 
 
 def decoding() -> None:
@@ -110,35 +136,55 @@ def decoding() -> None:
         row(name, *(cpu(partial(decode, decoder, batches), 3) / len(messages) * 1e6 for batches in cuts))
 
 
+def growth(folder: Path, rows: int) -> bool:
+    """Whether every format keeps to the limits."""
+    figures = [f"{name}, {size:,}" for size in (rows, 10 * rows) for name in ("s", "CPU s", "MB")]
+    growths = ["CPU growth", "memory growth", "`mine`, CPU growth", "its memory growth"]
+    table("Reading, by number of rows", "format", *figures, *growths)
+    within_limits = True
+    for suffix, write in WRITERS.items():
+        path, readings, commands = folder / f"events.{suffix}", [], []
+        for size in (rows, 10 * rows):
+            write(purchases(size), path)
+            readings.append(fresh(measure, with_seqtide, path, size))
+            commands.append(fresh(command, path))
+        path.unlink()
+        ratios = []
+        for small, large in (readings, commands):
+            ratios += [large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes]
+            within_limits &= ratios[-2] <= CPU_GROWTH_LIMIT and ratios[-1] <= MEMORY_GROWTH_LIMIT
+        row(suffix, *readings[0], *readings[1], *ratios)
+    return within_limits
+
+
+def beside_polars(folder: Path, rows: int) -> None:
+    purchases(rows).write_csv(path := folder / "events.csv")
+    costs = {
+        "polars, streaming": fresh(measure, with_polars, path, rows),
+        "`read`": fresh(measure, with_seqtide, path, rows),
+        "all of `seqtide mine`": fresh(command, path),
+    }
+    table(f"{rows:,} rows of CSV", "", "s", "CPU s", "MB", "times polars' seconds", "bytes a row")
+    for name, cost in costs.items():
+        ratio = cost.seconds / costs["polars, streaming"].seconds
+        row(name, *cost, f"{ratio:.2f}", cost.megabytes * 1e6 / rows)
+
+
 @click.command(help=__doc__)
 @click.option("--rows", default=1_000_000, help="The smaller size.")
-def main(rows: int) -> None:
-    decoding()
-    figures = [f"{name}, {size:,}" for size in (rows, 10 * rows) for name in ("s", "CPU s", "MB")]
-    table(
-        "Reading, by number of rows",
-        "format",
-        *figures,
-        "CPU growth",
-        "memory growth",
-        "`mine`, time growth",
-        "its memory growth",
-    )
-    worst = 0.0
-    fresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
-    with tempfile.TemporaryDirectory() as folder, fresh:
-        for suffix, write in WRITERS.items():
-            path, results = Path(folder, f"events.{suffix}"), []
-            for size in (rows, 10 * rows):
-                write(purchases(size), path)
-                results.append(
-                    (*fresh.submit(measure, path, size).result(), *fresh.submit(command, path).result())
-                )
-            path.unlink()
-            growth = [large / small for small, large in zip(*results, strict=True)][1:]
-            row(suffix, *results[0][:3], *results[1][:3], *growth)
-            worst = max(worst, *growth)
-    sys.exit(worst > GROWTH_LIMIT)
+@click.option("--csv-rows", default=30_000_000, help="The size beside polars.")
+@click.option("--only", type=click.Choice(["decoding", "growth", "polars"]), help="Run one part.")
+def main(rows: int, csv_rows: int, only: str | None) -> None:
+    if only in (None, "decoding"):
+        decoding()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        purchases(1_000).write_csv(folder / "events.csv")
+        command(folder / "events.csv")  # Compiling the kernels is no part of any figure.
+        within_limits = growth(folder, rows) if only in (None, "growth") else True
+        if only in (None, "polars"):
+            beside_polars(folder, csv_rows)
+    sys.exit(not within_limits)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def shop(count):
             "timestamp": (START + timedelta(seconds=number)).isoformat(),
             "context": {"userAgent": "a browser"},
         } | (
-            {"products": [{"sku": rng.choice("abc"), "price": 2.5}, {"sku": "d", "price": 1}]}
+            {"products": [{"sku": rng.choice("abc"), "price": 2.5}, {"sku": "d", "price": 1.5}]}
             if is_order
             else {}
         )

@@ -51,6 +51,8 @@ _EPOCH = r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"
 """The years 2001 to 2065, in seconds, milliseconds, microseconds or nanoseconds."""
 _WHOLE = r"-?\d+(?:\.0+)?"
 _NO_NAME = rf"(?i)true|false|-?\d*[.,](?!0+$)\d{{1,4}}|{_DATE}(?:\D+{_CLOCK}.*)?|{_CLOCK}"
+_RARE = 0.1
+"""A field that no more of the records have is not chosen for its name alone."""
 _ENOUGH = 20
 """From this many values on, a field in which none repeats is taken to number the records."""
 
@@ -58,7 +60,7 @@ _ENOUGH = 20
 def guess(found: Sequence[Profile], given: Fields, *, on_kafka: bool) -> dict[str, Any]:
     """The settings to add to `given`, for the parts of an event that it does not find among the fields."""
     paths = [profile.path for profile in found]
-    filled = [profile.path for profile in found if profile.rows]
+    filled = [profile.path for profile in found if profile.filled > _RARE]
     shaping = Shaping(given)
     open_roles = {
         role
@@ -135,7 +137,7 @@ class _Guesses:
 
     def items(self) -> Profile | None:
         def merit(profile: Profile) -> tuple[bool, float, bool, bool, int]:
-            is_common = profile.filled > 0.1
+            is_common = profile.filled > _RARE
             score = _score(profile, _ITEMS) * is_common
             return _repeats(profile), score, profile.is_list, not profile.mostly(_WHOLE), profile.distinct
 

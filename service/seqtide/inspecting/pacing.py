@@ -1,6 +1,5 @@
 """The span and pace of events, and a window that fits them."""
 
-import math
 from datetime import timedelta
 
 import numpy as np
@@ -17,6 +16,8 @@ _EVENTS = 2_000
 """It also holds this many events, so that supports are not all 1 and 2."""
 _MOST_TICKS = 200
 """More would not be read, from a file."""
+_NEAR = 0.9
+"""7d will do for 7.3 days, rather than 30d."""
 _SAMPLED_EVENTS = 1_000_000
 
 
@@ -26,15 +27,13 @@ def pace(events: Events) -> Pace:
 
 
 def window_length(found: Pace, *, finite: bool) -> str:
-    """The round length nearest to that for which the default number of windows makes a useful horizon."""
+    """The shortest round length for which the default number of windows makes a useful horizon."""
     span = found.end - found.start
     horizon = max(_WAITS * (found.median_wait or timedelta(0)), span * min(1, _EVENTS / found.events))
     ideal = min(horizon, span) / Windows().window_count
     if finite:
         ideal = max(ideal, span / _MOST_TICKS)
-    if not ideal:
-        return _LENGTHS[0]
-    return min(_LENGTHS, key=lambda length: abs(math.log(parse_duration(length) / ideal)))
+    return next((length for length in _LENGTHS if parse_duration(length) >= _NEAR * ideal), _LENGTHS[-1])
 
 
 def _median_wait(events: Events) -> timedelta | None:
