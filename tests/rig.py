@@ -174,7 +174,7 @@ class Rig:
 
         return asyncio.run(read())
 
-    def ticks(self, count=0, generation=0):
+    def ticks(self, count=0, generation=0, across_releases=False):
         """The first tick for each segment, name and end, once there are `count`. A repeated one must be the same."""
 
         def probe():
@@ -183,7 +183,8 @@ class Rig:
                 if tick.get("generation", 0) != generation:
                     continue
                 earlier = first.setdefault((tick["end"], tick.get("segment", ""), tick.get("name", "")), tick)
-                assert tick == earlier or not (tick["complete"] and earlier["complete"])
+                is_exact = tick["complete"] and earlier["complete"]
+                assert tick == earlier or not is_exact or across_releases
             return [[first[key] for key in sorted(first)]] if len(first) >= count else None
 
         return until(probe, f"{count} ticks")[0]

@@ -1,6 +1,7 @@
 """Ingest's block maker and the miner's replay, joined by a list in place of the journal, under a manual clock."""
 
 import json
+from collections import Counter
 from types import SimpleNamespace
 
 from seqtide.decoding import Decoder
@@ -23,7 +24,7 @@ class Timeline:
     def __init__(self, partitions=2, **settings):
         self.settings = Worker(**{"window_length": 10, "window_count": 3} | settings)
         self.now, self.partitions = 0, partitions
-        self.next = dict.fromkeys(range(100), 0)
+        self.next = Counter()
         self.journal, self.ticks, self.letters = [], [], []
         self.terms = terms.of(self.settings, 1, dict.fromkeys(self.settings.inputs, "id"))
         self.replay = Replay(self.settings, self.terms, journal.beginning(self.terms))

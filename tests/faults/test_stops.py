@@ -4,9 +4,9 @@ import json
 import shlex
 
 import pytest
+from aiokafka import TopicPartition
 
-from faults.forks import Forks
-from rig import Worker, answer, until
+from rig import answer, flags, until
 from seqtide.stream import journal
 from workloads import START, shoppers
 
@@ -51,14 +51,16 @@ def finish(rig, events=SECOND):
     return list(map(answer, rig.ticks(20)))
 
 
-def rebuilt(rig, line, count):
-    """The ticks of the command that `line` prints."""
+def rebuilt(rig, line):
+    """Run the command that `line` prints. Returns what it says."""
     program, command, *words = shlex.split(line.split("`")[1])
-    assert (program, command) == ("seqtide", "worker")
-    with Forks(rig.kafka, rig.folder, f"{rig.name}-2") as fresh:
-        fresh.workers.append(Worker(words, rig.folder / "rebuild.log", spawn=fresh.spawn))
-        rig.run("send", "--flush")
-        return list(map(answer, fresh.ticks(count)))
+    assert (program, command) == ("seqtide", "rebuild")
+    rig.run("send", "--flush")
+    return rig.command(command, "--yes", *words).stderr
+
+
+def assert_rebuilt(rig, events, generation=1, **settings):
+    assert list(map(answer, rig.ticks(generation=generation))) == rig.mined(events, **QUERY | settings)
 
 
 def test_other_queries_just_change(paused):
@@ -79,12 +81,49 @@ def test_other_windows_are_refused_with_a_command_that_rebuilds(paused):
         ("window_count", 4),
         ("window_origin", "2020-01-01T00:00:07Z"),
         ("segment_field", "s"),
+        ("timezone", "Europe/Rome"),
     ]:
         assert f"built with --{setting.replace('_', '-')} " in refused(paused, 2, **{setting: value})
     line = refused(paused, 2, window_length="2m", exclude="it's")
     assert "--window-length 1m, not 2m" in line
-    expected = paused.mined(FIRST, **QUERY | {"window_length": "2m", "exclude": "it's"})
-    assert rebuilt(paused, line, len(expected)) == expected
+    before = paused.ticks()
+    assert "--window-length 1m, not 2m" in rebuilt(paused, line)
+    assert_rebuilt(paused, FIRST, window_length="2m", exclude="it's")
+    start(paused, window_length="2m", exclude="it's")
+    paused.produce(SECOND)
+    paused.run("flush")
+    paused.ticks(10, generation=1)
+    assert_rebuilt(paused, EVENTS, window_length="2m", exclude="it's")
+    watched = paused.run("watch", "--json", "--from-start", "--count", len(before) + 10).stdout.splitlines()
+    assert list(map(json.loads, watched)) == before + paused.ticks(generation=1)
+
+
+def test_a_rebuild_asks_first_waits_for_no_worker_and_can_be_run_again(paused):
+    settings = flags(**QUERY | {"window_count": 2})
+    paused.constants["stream.rebuild.SESSION_SECONDS"] = 0
+    said = paused.run("rebuild", *settings, code=2).stderr
+    assert f"reads {len(FIRST)} records" in said and "nothing was changed; add --yes" in said
+    worker = start(paused).ready()
+    assert "are running; stop them" in paused.run("rebuild", "--yes", *settings, code=2).stderr
+    worker.stop()
+    paused.run("send", "--flush")
+    paused.arm("fetched", "hold")
+    rebuilding = paused.spawn(
+        ["rebuild", "--yes", *settings, *paused.flags], paused.folder / "rebuild.log", None
+    )
+    sprung = until(lambda: next(paused.folder.glob("sprung.*"), None), "a rebuild under way")
+    rebuilding.terminate()
+    sprung.unlink()
+    assert rebuilding.wait(60) == 1
+    assert "interrupted; run it again" in (paused.folder / "rebuild.log").read_text()
+    paused.run("rebuild", "--yes", *settings)
+    assert_rebuilt(paused, FIRST, generation=2, window_count=2)
+
+
+def test_lost_group_offsets(paused):
+    paused.commit("miner", TopicPartition(f"{paused.name}.journal", 0), 0, "")
+    rebuilt(paused, refused(paused))
+    assert_rebuilt(paused, FIRST)
 
 
 def test_input_lost_to_retention(paused):
@@ -92,9 +131,8 @@ def test_input_lost_to_retention(paused):
     paused.drop("transactions", len(FIRST) + 10)
     line = refused(paused)
     assert f"offset {len(FIRST)} of {paused.name}.transactions partition 0 is gone" in line
-    expected = paused.mined(SECOND[10:], **QUERY)
-    assert rebuilt(paused, line, len(expected)) == expected
-    assert "has dropped its oldest records" in (paused.folder / "rebuild.log").read_text()
+    assert "has dropped its oldest records" in rebuilt(paused, line)
+    assert_rebuilt(paused, SECOND[10:])
 
 
 def test_a_journal_range_lost_to_retention(paused):
@@ -110,14 +148,17 @@ def test_a_deleted_journal(paused):
     paused.admin(lambda admin: admin.delete_topics([f"{paused.name}.journal"]))
     until(lambda: not paused.checkpoints(), "the checkpoint to go with the journal")
     paused.produce(SECOND)
-    assert f"offsets 0 to {len(FIRST) - 1} of input partition 0 are not in the journal" in refused(paused)
+    line = refused(paused)
+    assert f"topic {paused.name}.journal was deleted" in line and "journal" not in paused.topics()
+    rebuilt(paused, line)
+    assert_rebuilt(paused, EVENTS)
 
 
 @pytest.mark.parametrize(
     ("key", "words"),
     [
-        (b"block/2", "unknown format 'block/2'; run the newer release"),
-        (b"checkpoint/2", "unknown format 'checkpoint/2'; run the newer release"),
+        (b"block/3", "unknown format 'block/3'; run the newer release"),
+        (b"checkpoint/3", "unknown format 'checkpoint/3'; run the newer release"),
         (journal.BLOCK, "is damaged"),
     ],
 )
@@ -138,6 +179,9 @@ def test_another_number_of_journal_partitions(paused):
     code, line = running.last_words()
     assert (code, "journal was given more partitions" in line) == (1, True)
     assert "--journal-partitions 1, not 2" in refused(paused, 2)
+    rebuilt(paused, refused(paused, 2, journal_partitions=3))
+    assert_rebuilt(paused, FIRST)
+    assert len(paused.checkpoints()) == 3
 
 
 def test_a_horizon_too_large_for_memory_loses_nothing(paused):
@@ -165,7 +209,7 @@ def test_topic_settings_that_would_lose_data(paused):
         ("journal", "retention.ms", "604800000"),
         ("journal", "message.timestamp.type", "CreateTime"),
         ("journal", "unclean.leader.election.enable", "true"),
-        ("transactions", "cleanup.policy", "compact"),
+        ("patterns", "cleanup.policy", "compact"),
         ("patterns", "max.message.bytes", "50000"),
     ]:
         former = paused.configure(topic, {key: value})
@@ -173,9 +217,11 @@ def test_topic_settings_that_would_lose_data(paused):
         paused.configure(topic, former)
 
 
-def test_send_says_first_that_a_file_predates_the_horizon(paused):
+def test_send_refuses_a_file_that_predates_the_horizon(paused):
     old = [{"customer": "ann", "time": START + time, "items": ["tea"]} for time in (1, 2, 599)]
-    warning, sent = paused.run("send", paused.file(old)).stderr.splitlines()
+    assert "2 of 3 events predate the horizon" in paused.run("send", paused.file(old), code=2).stderr
+    assert len(paused.records("transactions")) == len(FIRST)
+    warning, sent = paused.run("send", paused.file(old), "--force").stderr.splitlines()
     assert (warning[:34], sent[:13]) == ("2 of 3 events predate the horizon,", "Sent 3 events")
     start(paused)
     assert [headers["reason"] for headers, _ in paused.letters(2)] == ["expired"] * 2

@@ -1,7 +1,12 @@
 import random
 
+import pytest
+
+import seqtide
+from seqtide.kafka.topics import KAFKA_MESSAGE_BYTES
 from seqtide.stream import journal
 from seqtide.stream.blocks import BLOCK_BYTES
+from seqtide.stream.fitting import fit
 from timeline import NOW, Timeline
 
 
@@ -119,3 +124,47 @@ def test_an_idle_segment_is_forgotten_and_frees_its_place():
         line.flush(0, id=str(number))
     assert list(line.replay.ticker.segments) == ["19"]
     assert [tick.transactions for tick in line.ticks if tick.segment == "7"] == [1, 1, 1, 0]
+
+
+def test_a_checkpoint_fits_a_message_with_every_segment_late_and_a_thousand_partitions():
+    line = Timeline(1000, segment_field="shop", idle="1d")
+    line.now = 100
+    event = {"customer": "ann", "time": NOW + 25, "items": [], "shop": "x"}
+    line.write(*(line.fetch(partition, *[event] * 32) for partition in range(1000)))
+    shops = [f"{number:05}".ljust(200, "茶") for number in range(10_000)]
+    line.backlog(0, *(event | {"time": NOW + 11, "items": "a", "shop": shop} for shop in shops))
+    for number in range(12):
+        flush = {"seqtide": "flush", "id": f"{number:064}", "partitions": 1000}
+        line.write(*(line.fetch(partition, flush) for partition in range(999)))
+    line.backlog(0, event | {"time": NOW + 35})
+    stored = journal.encode(line.replay.checkpoint())
+    assert len(stored) < KAFKA_MESSAGE_BYTES
+    line.restart(stored)
+    assert [segment.late for segment in line.replay.ticker.segments.values()] == [1] * 10_000
+
+
+def test_a_tick_fits_a_message_even_if_its_query_alone_would_not():
+    line = Timeline(1, exclude=[f"{number:04000}" for number in range(300)])
+    line.send(0, -1)
+    line.flush(0)
+    tick, message = fit(line.ticks[0], KAFKA_MESSAGE_BYTES)
+    assert len(message) < KAFKA_MESSAGE_BYTES
+    assert (tick.transactions, tick.query, "cut to fit" in tick.note) == (1, None, True)
+
+
+def test_only_the_segments_that_share_a_horizon_count_against_the_limit():
+    events = [{"customer": "ann", "time": 10 * n, "items": "a", "shop": n} for n in range(600)]
+    settings = {"window_length": 10, "window_count": 6, "segment_field": "shop"}
+    assert len(seqtide.mine(events, max_segments=6, **settings)) == 600 * 7 - 21
+    with pytest.raises(seqtide.InputError, match="over 5 segments"):
+        seqtide.mine(events, max_segments=5, **settings)
+
+
+def test_a_tick_looks_only_at_the_segments_of_the_next_windows():
+    line = Timeline(1, segment_field="shop")
+    line.now = 100_000
+    line.backlog(0, *({"customer": "ann", "time": NOW + 10 * n, "items": "a", "shop": n} for n in range(9000)), *[
+        {"customer": "ann", "time": NOW + 20, "items": [], "shop": 0}
+    ] * 32)  # fmt: skip
+    assert line.ends == [10]
+    assert len(line.replay.ticker.segments) <= 128 < line.replay.ticker.occurrences == 9000
