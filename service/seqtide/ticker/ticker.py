@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -150,11 +151,10 @@ class Ticker:
         return window if self.open is None else max(window, self.open)
 
     def _close(self, oldest: int, newest: int) -> Iterator[Tick]:
-        due = [segment for segment in self.segments.values() if _has_events_by(segment, newest)]
-        for segment in due:
-            segment.horizon.slide(oldest, newest)
-        self._settings.admit_segments(sum(bool(segment.horizon.windows) for segment in due))
+        due = [segment for segment in self.segments.values() if _has_events(segment, None, newest)]
+        self._settings.admit_segments(sum(_has_events(segment, oldest, newest) for segment in due))
         for segment in sorted(due, key=lambda segment: segment.name or ""):
+            segment.horizon.slide(oldest, newest)
             if self.mine_from is None or newest >= self.mine_from:
                 yield from segment.ticks(self.start(oldest), self.start(newest + 1))
             segment.late = segment.expired = 0
@@ -174,8 +174,10 @@ class Ticker:
         return expired, closed & ~expired
 
 
-def _has_events_by(segment: Segment, window: int) -> bool:
-    return bool(segment.horizon.windows) or any(waiting <= window for waiting in segment.horizon.waiting)
+def _has_events(segment: Segment, oldest: int | None, newest: int) -> bool:
+    """Whether it holds any in these windows. None is before all."""
+    windows = chain(reversed(segment.horizon.windows), segment.horizon.waiting)
+    return any((oldest is None or oldest <= window) and window <= newest for window in windows)
 
 
 def _with_early_end(tick: Tick, newest: int) -> Tick:
