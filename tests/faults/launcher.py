@@ -27,11 +27,11 @@ POINTS = {
     # The trap springs before a call of this method for which the condition holds.
     "fetched": ("ingest.Ingest.process", lambda _, batch: any(part.records for part in batch.fetched)),
     "lettered": ("metrics.dead_letters.labels", lambda _: True),
-    "journaled": ("member.Member.commit", lambda member, *_: not member.topic.endswith(".journal")),
-    "mining": ("miner.fit", lambda *_: True),
+    "journaled": ("member.Member.commit", lambda member, *_: not member.topics[0].endswith(".journal")),
+    "mining": ("publishing.fit", lambda *_: True),
     "publishing": ("aiokafka.AIOKafkaProducer.send", lambda _, to, *__: "patterns" in to and next(_THIRD)),
     "published": ("miner.MinerAgent._save", lambda _, __, holding, ___: _has_ticked(holding)),
-    "checkpointed": ("member.Member.commit", lambda member, *_: member.topic.endswith(".journal")),
+    "checkpointed": ("member.Member.commit", lambda member, *_: member.topics[0].endswith(".journal")),
     "committed": ("miner.MinerAgent._trim", lambda *_: True),
     "recovering": ("replay.Replay.apply", lambda replay, *_: replay.position == replay._restored.done - 1),
 }

@@ -89,7 +89,7 @@ def test_idle_connections_cannot_use_up_the_descriptors_and_time_out(rig):
         assert [connection.recv(1) for connection in idle[-2:]] == [b"", b""]
 
 
-def test_a_flood_of_bad_messages_is_one_line_of_json_log(rig):
+def test_a_flood_of_bad_messages_is_two_lines_of_json_log(rig):
     worker = start(rig, env={"SEQTIDE_LOG_JSON": "1"}).ready()
     for wave in range(1, 4):
         rig.produce(b"junk %d" % n for n in range(1000))
@@ -97,7 +97,7 @@ def test_a_flood_of_bad_messages_is_one_line_of_json_log(rig):
     rig.produce([(b"", {"key": b"block/9"})], "journal")
     assert worker.last_words()[0] == 1
     lines = [json.loads(line) for line in worker.log.read_text().splitlines()]
-    assert [line["level"] for line in lines if line["level"] != "info"] == ["warning", "error"]
+    assert [line["level"] for line in lines if line["level"] != "info"] == ["warning", "warning", "error"]
     assert len(lines) <= 6
 
 

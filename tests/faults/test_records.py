@@ -21,13 +21,14 @@ QUERY = {"window_length": "1m", "window_count": 3, "top": 5, "max_length": 3}
 DAY_MS = 86_400_000
 
 
+def unpacking(data, offset=0):
+    """What a consumer of input makes of a fetch."""
+    options = None, BARE["value_deserializer"], True, fetcher.READ_COMMITTED
+    return fetcher.PartitionRecords(None, fetcher.MemoryRecords(data), [], offset, *options)
+
+
 def read(data):
-    """As a consumer of input unpacks a fetch."""
-    fetched, options = (
-        fetcher.MemoryRecords(data),
-        (None, BARE["value_deserializer"], True, fetcher.READ_COMMITTED),
-    )
-    return list(fetcher.PartitionRecords(None, fetched, [], 0, *options))
+    return list(unpacking(data))
 
 
 def halves(compress):
@@ -61,6 +62,18 @@ def test_an_odd_record_costs_no_neighbour_and_repeats_none():
     plain = [record(n, b"%d" % n) for n in range(3)]
     data = b"".join(batch(records, first=3 * n) for n, records in enumerate([plain, odd, odd, plain, odd]))
     assert [(r.offset, int(r.value)) for r in read(data + data[:70])] == [(n, n % 3) for n in range(15)]
+
+
+@pytest.mark.parametrize("most", [1, 2, 4, 100])
+def test_a_fetch_is_handed_over_in_parts_from_the_midst_of_a_batch(most):
+    odd = [record(n, b"", headers=[(b"\xff", None)]) for n in range(3)]
+    plain = [record(n, b"") for n in range(3)]
+    for order in ([plain, odd, plain], [odd, plain, odd]):
+        fetched, offsets = unpacking(b"".join(batch(r, first=3 * n) for n, r in enumerate(order)), 1), []
+        while not fetched.is_spent:
+            offsets += [r.offset for r in fetched.take(most, 0)]
+            assert fetched.next_fetch_offset == offsets[-1] + 1
+        assert offsets == list(range(1, 9))
 
 
 def test_a_batch_damaged_on_its_way_is_an_error_and_no_dead_letter():

@@ -43,6 +43,7 @@ def test_unclean_election_on_someone_elses_topic_is_said(rig):
 
 @pytest.mark.parametrize("topic", ["patterns", "journal"])
 def test_a_topic_deleted_under_a_worker_stops_it_and_stays_deleted(rig, topic):
+    rig.constants["stream.app._FINISH_SECONDS"] = 1
     worker = rig.worker(**QUERY).ready()
     rig.delete(topic)
     code, line = worker.last_words()

@@ -5,14 +5,11 @@ all that ingest does with it. aiokafka has no option for either, so private part
 file; pyproject.toml holds it to the release that has them.
 """
 
-import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
 from operator import attrgetter
 from typing import Any
 
-from aiokafka import ConsumerRecord
 from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
 from aiokafka.record._crecords import default_records as c_parser
@@ -55,36 +52,71 @@ class _Fetched:
 
 
 class _Records(fetcher.PartitionRecords):  # type: ignore[misc]
+    """Works on lists of records: a step of Python for each record costs as much as parsing it."""
+
     next_fetch_offset: int
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._largest = LARGEST_MESSAGE
-        if self._value_deserializer is _bare:
-            self._consumer_record = lambda _, record: record
-            self._largest = batches.CLIPPED_BYTES
+        self._is_bare = self._value_deserializer is _bare
+        self._pieces, self._read_to = self._read(), self.next_fetch_offset
+        self._left: list[Any] = []
+        self.is_spent = False
+
+    def take(self, most: int, most_bytes: int) -> list[Any]:
+        """The next records. It stops with the batch, or the record of a large batch, that passes `most_bytes`."""
+        taken, limit = self._left, _unpacked_bytes + most_bytes
+        while len(taken) < most and _unpacked_bytes <= limit:
+            if (piece := next(self._pieces, None)) is None:
+                self.is_spent = True
+                break
+            taken += piece
+        taken, self._left = _stamped(taken[:most]), taken[most:]
+        self.next_fetch_offset = self._left[0].offset if self._left else self._read_to
+        return taken if self._is_bare else [self._consumer_record(self._tp, record) for record in taken]
 
     def _unpack_records(self) -> Iterator[Any]:
-        """After a failure, aiokafka's generator is started again, and goes on with the next batch."""
-        while self._records.has_next():
-            try:
-                yield from super()._unpack_records()
-            except (*compression.BROKEN, CorruptRecordException, ValueError):
-                batch = self._records.batch_at(self.next_fetch_offset)
-                parsed = MemoryRecords(batch).next_batch()
-                is_legacy = parsed.producer_id is None
-                if is_legacy or not parsed.validate_crc():  # No producer can have written that.
-                    raise
-                yield from self._rest_of(batch)
-                self.next_fetch_offset = parsed.next_offset
+        while taken := self.take(1, _HANDED_BYTES):
+            yield from taken
 
-    def _rest_of(self, batch: bytes) -> Iterator[Any]:
+    def _read(self) -> Iterator[list[Any]]:
+        """Pieces that follow each other. `_read_to` is past the last one."""
+        while self._records.has_next():
+            batch = self._records.next_batch()
+            if self._check_crcs and not batch.validate_crc():
+                raise CorruptRecordException(f"Invalid CRC - {self._tp}")
+            if not self._is_hidden(batch):
+                try:
+                    records = list(batch)
+                except (*compression.BROKEN, CorruptRecordException, ValueError):
+                    if batch.producer_id is None:  # a format from before Kafka 0.11
+                        raise
+                    yield from self._read_by_hand()
+                else:
+                    if records and records[0].offset < self._read_to:
+                        records = [record for record in records if record.offset >= self._read_to]
+                    self._read_to = batch.next_offset
+                    yield records
+            self._read_to = batch.next_offset
+
+    def _read_by_hand(self) -> Iterator[list[Any]]:
         global _unpacked_bytes
-        for record, size in batches.records(batch, self._largest):
-            if record.offset >= self.next_fetch_offset:
+        largest = batches.CLIPPED_BYTES if self._is_bare else LARGEST_MESSAGE
+        for record, size in batches.records(self._records.batch_at(self._read_to), largest):
+            if record.offset >= self._read_to:
                 _unpacked_bytes += size
-                self.next_fetch_offset = record.offset + 1
-                yield self._consumer_record(self._tp, record)
+                self._read_to = record.offset + 1
+                yield [record]
+
+    def _is_hidden(self, batch: Any) -> bool:
+        """Whether it is a transaction's marker, or part of one that was aborted."""
+        if batch.is_transactional and self._isolation_level == fetcher.READ_COMMITTED:
+            self._consume_aborted_up_to(batch.base_offset)
+            if batch.is_control_batch and self._contains_abort_marker(batch):
+                self._aborted_producers.discard(batch.producer_id)
+            if batch.producer_id in self._aborted_producers:
+                return True
+        return bool(batch.is_control_batch)
 
 
 class _Result(fetcher.FetchResult):  # type: ignore[misc]
@@ -95,16 +127,11 @@ class _Result(fetcher.FetchResult):  # type: ignore[misc]
         if not self.check_assignment(self._topic_partition) or not self.has_more():
             return []
         share = _HANDED_BYTES // len(self._assignment.tps)
-        most, limit = max_records or 1 + share // _RECORD_BYTES, _unpacked_bytes + share
-        taken, is_full = [], False
-        for record in islice(self._partition_records._records_iterator, most):
-            taken.append(record)
-            if is_full := _unpacked_bytes > limit:
-                break
+        taken: list[Any] = self._partition_records.take(max_records or 1 + share // _RECORD_BYTES, share)
         self._update_position()
-        if not is_full and len(taken) < most:
+        if self._partition_records.is_spent:
             self._partition_records = None
-        return _stamped(taken)
+        return taken
 
 
 def _stamped(records: list[Any]) -> list[Any]:
@@ -115,9 +142,7 @@ def _stamped(records: list[Any]) -> list[Any]:
     return [_unstamped(r) if r.timestamp is None or r.timestamp < 0 else r for r in records]
 
 
-def _unstamped(record: Any) -> Any:
-    if isinstance(record, ConsumerRecord):
-        return dataclasses.replace(record, timestamp=NO_TIMESTAMP)
+def _unstamped(record: Any) -> batches.Record:
     return batches.Record(record.offset, NO_TIMESTAMP, record.key, record.value, record.headers)
 
 

@@ -22,7 +22,7 @@ class Untimely(StrEnum):
 REASONS = [str(reason) for reason in (*Reason, *Untimely)]
 
 
-class _Letter(NamedTuple):
+class Letter(NamedTuple):
     topic: str
     partition: int
     offset: int
@@ -34,14 +34,6 @@ class _Letter(NamedTuple):
     """The input record's own."""
 
 
-class Letter(_Letter):
-    def __new__(cls, *parts: Any, **named: Any) -> "Letter":
-        """Until every caller names the topic."""
-        return super().__new__(
-            cls, *(("", *parts) if parts and isinstance(parts[0], int) else parts), **named
-        )
-
-
 async def post(
     producer: Any, cluster: Cluster, letters: list[Letter], message_bytes: int, generation: int = 0
 ) -> None:
@@ -50,7 +42,7 @@ async def post(
     for letter in letters:
         key, value = letter.key, letter.value
         headers = {
-            "topic": letter.topic or cluster.input,
+            "topic": letter.topic,
             "partition": letter.partition,
             "offset": letter.offset,
             "reason": letter.reason,
