@@ -1,25 +1,33 @@
-"""The page in real Chromium, served by workers on real Kafka, and written by `mine --report`."""
+"""The page in real browsers: served by workers on real Kafka, by `explore`, and written by `mine --report`."""
 
 import csv
 import json
 import os
 import re
+import shlex
 import shutil
+import signal
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import seqtide
-from rig import Rig, flags, until
+from rig import SEQTIDE, Rig, flags, until
 from rig import seqtide as run
+from seqtide.local.broker import Broker
+from seqtide.local.shop import purchases
+from system import firefox
+from system.programs import ROOT
 from workloads import START, shoppers
 
 SCRIPT, IMAGE = "</script><script>alert(1)</script>", "<img src=x onerror=alert(1)>"
 FORMULA = "=1+1" + "W" * 4000
-NAMES = {"i0": SCRIPT, "i1": FORMULA, "i3": IMAGE}
+NAMES = {"i0": SCRIPT, "i1": FORMULA, "i2": "i2\n" * 50, "i3": IMAGE}
 EVENTS = [
     event | {"customer": f"<b>{event['customer']}</b>", "items": [NAMES.get(x, x) for x in event["items"]]}
     for event in shoppers(7, 900, 480, customers=60)
@@ -27,12 +35,14 @@ EVENTS = [
 QUERY = {"top": 10, "max_length": 3}
 SETTINGS = QUERY | {"window_length": "1m", "window_count": 4}
 LAST_HORIZON = [event for event in EVENTS if event["time"] >= START + 240]
+SHOP = list(takewhile(lambda event: event["time"] < START + 40, purchases(START, 60, seed=1)))
+SHOP_SETTINGS = {"window_length": "5s", "window_count": 4, "top": 6, "max_length": 3}
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 )
 ROWS = """() => [...document.querySelectorAll("button.row")].map((row) => [
-    [...row.querySelectorAll(".step")].map((step) => [...step.querySelectorAll(".chip")].map((c) => c.textContent)),
-    Number(row.querySelector(".support b").textContent),
+    [...row.querySelectorAll(".step")].map((step) => [...step.querySelectorAll(".chip")].map((c) => c.title)),
+    Number(row.querySelector(".support b").textContent.replace(",", "")),
 ])"""
 expect.set_options(timeout=60_000)
 
@@ -98,6 +108,16 @@ def report(tmp_path_factory):
     return (folder / "out.html").as_uri()
 
 
+@pytest.fixture(scope="module")
+def explorer(tmp_path_factory):
+    (file := tmp_path_factory.mktemp("explore") / "shop.jsonl").write_text("\n".join(map(json.dumps, SHOP)))
+    command = [*SEQTIDE, "explore", file, *flags(**SHOP_SETTINGS)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        yield next(line.split()[1] for line in process.stderr if line.startswith("Page:"))
+        process.terminate()
+    assert process.returncode == 0
+
+
 @pytest.fixture(params=["worker", "report"])
 def url(request):
     found = request.getfixturevalue(request.param)
@@ -106,7 +126,27 @@ def url(request):
 
 def assert_lists(page, patterns):
     assert patterns
-    until(lambda: page.evaluate(ROWS) == [[p.steps, p.support] for p in patterns], "the list")
+    wanted = [[p.steps, p.support if p.score is None else p.observed] for p in patterns]
+    until(lambda: page.evaluate(ROWS) == wanted, "the list")
+
+
+def enter(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+
+
+def ask(page, question):
+    page.get_by_role("group", name="Question").get_by_role("button", name=question).click()
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path().read_text("utf-8-sig")
+
+
+def table(text):
+    return list(csv.DictReader(text.splitlines(keepends=True)))
 
 
 def address(page):
@@ -142,10 +182,12 @@ def test_a_pattern_opens_by_keyboard_with_its_evidence(visit, url, ticks):
     found = seqtide.explain(LAST_HORIZON, pattern, next=5)
     expect(page.locator(".sample > bdi")).to_have_text([sample.customer for sample in found.samples])
     expect(page.locator(".funnel .figures > b")).to_have_text(list(map(str, pattern.funnel)))
-    expect(page.locator(".next .chip")).to_have_text([following.item for following in found.next])
+    assert page.locator(".next .chip").evaluate_all("(chips) => chips.map((chip) => chip.title)") == [
+        following.item for following in found.next
+    ]
     assert 10 <= found.median_seconds[0] < 60
     expect(page.locator(".between").first).to_contain_text(
-        f"median wait {int(found.median_seconds[0] + 0.5)} s"
+        f"The {found.support} who finish wait a median {int(found.median_seconds[0] + 0.5)} s"
     )
     page.keyboard.press("ArrowRight")
     expect(page.locator("#detail")).to_be_focused()
@@ -158,11 +200,10 @@ def test_exports_keep_text_as_text(visit, url, ticks):
     page, patterns, files = visit(url), ticks[-1].patterns, {}
     assert_lists(page, patterns)
     for kind in ("CSV", "JSON"):
-        with page.expect_download() as download:
-            page.get_by_label(f"Export {kind}").click()
-        files[kind] = download.value.path().read_text("utf-8-sig")
+        files[kind] = downloaded(page, page.get_by_label(f"Export {kind}"))
     assert json.loads(files["JSON"])["patterns"] == json.loads(ticks[-1].to_json())["patterns"]
-    rows = list(csv.DictReader(files["CSV"].splitlines()))
+    rows = table(files["CSV"])
+    assert json.loads(rows[0]["query"]) == json.loads(ticks[-1].to_json())["query"]
     assert [(json.loads(r["steps"]), int(r["support"])) for r in rows] == [
         (p.steps, p.support) for p in patterns
     ]
@@ -179,6 +220,12 @@ def test_long_names_fit_a_phone_in_light_and_dark(visit, url, ticks):
         expect(page.locator(".sample")).to_have_count(5)
         wide = "(nodes) => nodes.filter((node) => node.scrollWidth > node.clientWidth).length"
         assert page.locator("html, #detail, button.row").evaluate_all(wide) == 0
+        short = "(nodes) => nodes.filter((node) => node.offsetHeight && node.offsetHeight < 44).length"
+        assert page.locator("button").evaluate_all(short) == 0
+        assert page.locator("button.row").evaluate_all(
+            "(rows) => rows.every((row) => row.offsetHeight < 200)"
+        )
+        expect(page.locator("#columns .support")).to_be_visible()
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
 
@@ -186,20 +233,23 @@ def test_long_names_fit_a_phone_in_light_and_dark(visit, url, ticks):
 def test_filters_mine_again_and_live_in_the_url(visit, worker, ticks):
     page = visit(worker.url)
     assert_lists(page, ticks[-1].patterns)
-    page.get_by_label("Starts with").fill(IMAGE)
-    page.get_by_label("Max gap").fill("40s")
-    page.get_by_label("Exclude").fill(SCRIPT)
-    page.keyboard.press("Enter")
+    for label, text in (("Starts with", IMAGE), ("Max gap", "40s"), ("Exclude", f"{SCRIPT} ")):
+        enter(page, label, text)
     wanted = seqtide.mine(LAST_HORIZON, starts_with=IMAGE, max_gap="40s", exclude=SCRIPT, **QUERY).patterns
     assert_lists(page, wanted)
     assert address(page) == {"starts_with": [IMAGE], "max_gap": ["40s"], "exclude": [SCRIPT]}
     assert_lists(visit(page.url), wanted)
-    page.get_by_label("Max gap").fill("soon")
-    expect(page.locator("#notices")).to_contain_text("write a duration")
+    enter(page, "Max gap", "soon")
+    expect(page.locator("#empty")).to_contain_text("“Max gap” 'soon' is not valid: write a duration")
+    expect(page.get_by_label("Max gap")).to_have_attribute("aria-invalid", "true")
+    page.go_back()
+    assert_lists(page, wanted)
+    expect(page.get_by_label("Max gap")).to_have_value("40s")
     page.get_by_role("button", name="Clear").click()
     assert_lists(page, ticks[-1].patterns)
-    page.get_by_label("Containing").fill("cake")
+    enter(page, "Containing", "cake")
     expect(page.locator("#empty")).to_contain_text("No transaction holds 'cake'")
+    expect(page.locator("#empty")).not_to_contain_text("--")
 
 
 def test_a_report_only_narrows_and_says_so(visit, report, ticks):
@@ -227,7 +277,9 @@ def test_it_explains_an_empty_start_and_an_incomplete_tick_and_reconnects(visit,
     settings = {"window_length": "1h", "window_origin": origin, "top": 1, "max_patterns": 1}
     worker = rig.worker(**settings).ready()
     page = visit(worker.url)
-    expect(page.locator("#empty")).to_contain_text("No events yet")
+    expect(page.locator("#empty")).to_contain_text(
+        f"seqtide send FILE --broker {rig.broker} --name {rig.name}"
+    )
     events = [
         {"customer": f"{x}{n}", "time": origin + t, "items": x} for x in "ab" for n in "12" for t in (40, 45)
     ]
@@ -262,3 +314,165 @@ def test_segments_from_any_worker_with_a_token(visit, rig):
                 f"{tick.patterns[0].support} of {tick.customers} customers"
             )
         assert address(page)["segment"] == ["plain"]
+    page.evaluate("location.hash = 'segment=Narnia'")
+    expect(page.locator("#empty")).to_have_text(re.compile("Narnia.*has no ticks here"))
+
+
+def test_every_pattern_of_an_earlier_tick_opens_with_evidence(visit, url, ticks):
+    page, tick = visit(url), ticks[-3]
+    assert_lists(page, ticks[-1].patterns)
+    for key in "[[":
+        page.keyboard.press(key)
+        page.evaluate("new Promise(requestAnimationFrame)")
+    assert_lists(page, tick.patterns)
+    period = tick if url.startswith("file:") else ticks[-1]
+    for at, pattern in enumerate(tick.patterns[:6]):
+        page.locator("button.row").nth(at).click()
+        found = seqtide.explain(EVENTS, pattern, start=period.start, end=period.end)
+        expect(page.locator(".sample > bdi")).to_have_text([sample.customer for sample in found.samples])
+        expect(page.locator("#evidence h2")).to_have_text(f"{pattern.support} of {tick.customers} customers")
+
+
+def test_a_report_gives_the_command_for_what_it_does_not_hold(visit, report, ticks):
+    steps, tick = [[SCRIPT], ["i9"], ["i8"]], json.loads(ticks[-2].to_json())
+    page = visit(f"{report}#{urlencode({'at': tick['end'], 'open': json.dumps(steps)})}")
+    words = shlex.split(page.locator("#evidence pre").text_content())
+    wanted = seqtide.explain(EVENTS, steps, start=tick["start"], end=tick["end"], window_count=4)
+    assert run(*words[1:], "--json").stdout.strip() == wanted.to_json()
+
+
+def test_a_report_opens_from_disk_in_firefox(report, ticks, tmp_path):
+    rows = aside(firefox.first_value, report, f'document.querySelector("button.row") && ({ROWS})()', tmp_path)
+    assert rows == [[p.steps, p.support] for p in ticks[-1].patterns]
+
+
+def test_what_is_lit_applies_even_when_paused_and_the_reader_is_told(visit, worker, ticks):
+    page = visit(worker.url)
+    assert_lists(page, ticks[-1].patterns)
+    page.get_by_label("Earlier tick").click()
+    enter(page, "Top", "3")
+    wanted = seqtide.mine(LAST_HORIZON, **QUERY | {"top": 3}).patterns
+    for reader in (page, visit(page.url)):
+        assert_lists(reader, wanted)
+        expect(reader.locator("#notices")).to_contain_text("only its latest tick")
+
+
+def test_a_journey_through_the_four_questions_on_a_file(visit, explorer):
+    whole = {name: value for name, value in SHOP_SETTINGS.items() if name != "window_length"}
+    page = visit(explorer)
+    assert_lists(page, seqtide.mine(SHOP, top=6, max_length=3).patterns)
+    ask(page, "Changing")
+    assert_lists(page, seqtide.mine(SHOP, rank="trend", **whole).patterns)
+    ask(page, "Compare")
+    expect(page.locator("#empty")).to_contain_text("Name an item")
+    enter(page, "Customers who took", "Tent")
+    page.locator("#notices").get_by_role("button", name="tent").click()
+    assert_lists(page, seqtide.mine(SHOP, rank="contrast", cohort="tent", **whole).patterns)
+    ask(page, "Stands out")
+    assert_lists(page, seqtide.mine(SHOP, rank="surprise", **whole).patterns)
+    page.get_by_label("Back to back").check()
+    page.get_by_label("Earlier tick").click()
+    tick = seqtide.mine(SHOP, rank="surprise", consecutive=True, **SHOP_SETTINGS)[-1]
+    assert_lists(page, tick.patterns)
+    expect(page.locator("button.row .support").first).to_contain_text("expected")
+    page.go_back()
+    page.go_back()
+    assert_lists(page, seqtide.mine(SHOP, rank="surprise", **whole).patterns)
+    expect(page.get_by_label("Back to back")).not_to_be_checked()
+
+
+def test_a_pattern_is_edited_and_its_customers_are_saved(visit, explorer):
+    page = visit(f"{explorer}#{urlencode({'open': json.dumps([['milk'], ['tent']])})}")
+    page.get_by_label("Drop step 1").click()
+    page.get_by_role("group", name="Order").get_by_role("button", name="vs chance").click()
+    following = seqtide.explain(SHOP, "tent", next=5, next_by="ratio", window_count=4).next
+    expect(page.locator(".next .chip")).to_have_text([n.item for n in following])
+    page.locator(".next button", has_text="sleeping bag").click()
+    expect(page.locator(".funnel .chip")).to_have_text(["tent", "sleeping bag"])
+    for words, asked in (
+        ("customers", ["tent -> sleeping bag"]),
+        ("a step short", ["tent", "tent -> sleeping bag"]),
+    ):
+        rows = table(downloaded(page, page.locator(".tools button", has_text=words)))
+        assert (
+            [row["customer"] for row in rows] == seqtide.customers(SHOP, *asked)["customer"].to_list() != []
+        )
+    page.go_back()
+    expect(page.locator(".funnel .chip")).to_have_text(["tent"])
+
+
+def test_a_click_lands_though_leaving_a_field_changes_the_layout(visit, explorer):
+    page = visit(explorer, viewport={"width": 700, "height": 900})
+    page.locator("button.row").first.wait_for()
+    page.get_by_label("Exclude").fill("a name that is long enough for its chip to need a line of its own")
+    with page.expect_download():
+        page.get_by_label("Export CSV").click(delay=500)
+    expect(page.locator("#excluded .unknown")).to_be_visible()
+
+
+def test_right_to_left_names_keep_the_order_of_their_steps(visit, tmp_path):
+    first, second = "אוהל", "خيمة"
+    events = [
+        (who, time, item) for who in "ab" for time, item in ((1, first), (2, second), (61, "x"), (62, "y"))
+    ]
+    seqtide.report(events, tmp_path / "out.html", window_length="1m", window_count=1)
+    page = visit((tmp_path / "out.html").as_uri())
+    for place in ("#left", "#patterns"):
+        left, right = (page.locator(place).get_by_text(name).bounding_box()["x"] for name in (first, second))
+        assert left < right
+        page.get_by_label("Earlier tick").click(force=True)
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_it_passes_an_accessibility_check(visit, worker, scheme):
+    page = visit(f"{worker.url}#exclude=nonesuch&track=[[%22i4%22],[%22i5%22]]", color_scheme=scheme)
+    page.locator("button.row").first.click()
+    for part in (".sample", "#tracked button", "#notices p", "#strip > div"):
+        page.locator(part).first.wait_for()
+    page.evaluate((ROOT / "tests/system/node_modules/axe-core/axe.min.js").read_text())
+    violations = page.evaluate("axe.run({preload: false})")["violations"]
+    assert [(found["id"], [node["html"] for node in found["nodes"]][:3]) for found in violations] == []
+
+
+def test_named_lists_tracked_funnels_a_long_pause_and_a_rebuild(visit, rig):
+    queries = {"odd": {"rank": "surprise", "top": 4}}
+    settings = {"window_length": "500ms", "window_count": 20, "top": 4, "track": "checkout -> purchase"}
+    environment = os.environ | {"SEQTIDE_QUERIES": json.dumps(queries)}
+    worker = rig.worker(environment, **settings).ready()
+    ticks, early = seqtide.mine(SHOP, **settings, queries=queries), [e for e in SHOP if e["time"] < START + 8]
+    rig.run("send", rig.file(early), "--flush")
+    page, (common, odd) = visit(worker.url), ticks[30:32]
+    assert_lists(page, common.patterns)
+    expect(page.locator("#tracked")).to_contain_text(" → ".join(map(str, common.tracked[0].funnel)))
+    ask(page, "Stands out")
+    assert_lists(page, odd.patterns)
+    assert address(page) == {"name": ["odd"]}
+    page.get_by_role("button", name="Pause").click()
+    trend = page.locator(".trend path:not(.area)").first.get_attribute("d")
+    rig.run("send", rig.file(SHOP[len(early) :]), "--flush")
+    expect(page.locator("#slider")).to_have_attribute("max", str(16 + 60 - 1))
+    assert_lists(page, odd.patterns)
+    assert page.locator(".trend path:not(.area)").first.get_attribute("d") == trend
+    page.get_by_role("button", name="Resume").click()
+    assert_lists(page, ticks[-1].patterns)
+    worker.stop()
+    rig.run("rebuild", "--yes")
+    rig.worker(
+        environment, **settings | {"window_length": "10s", "window_count": 2}, port=worker.port
+    ).ready()
+    rig.run("flush")
+    assert_lists(page, seqtide.mine(SHOP, window_length="10s", window_count=2, **queries["odd"])[-1].patterns)
+    expect(page.locator("#slider")).to_have_attribute("max", "3")
+
+
+def test_a_frozen_kafka_is_not_called_live(visit, tmp_path):
+    with Broker(tmp_path / "kafka") as broker, Rig(broker.address, "frozen", tmp_path) as rig:
+        page = visit(rig.worker().ready().url)
+        expect(page.locator("#empty")).to_contain_text("No events yet")
+        broker.process.send_signal(signal.SIGSTOP)
+        try:
+            expect(page.locator("#alarm")).to_contain_text("Kafka did not answer")
+            expect(page.locator("#connection")).to_have_text("Stalled")
+        finally:
+            broker.process.send_signal(signal.SIGCONT)
+        expect(page.locator("#alarm")).to_be_hidden()

@@ -1,16 +1,17 @@
 // Keeps the answer to one question current, with at most one request under way.
+import { Series } from "./series.js";
 
 const RETRY_MS = 1500;
 
 export class Asking {
   #question = null;
   #round = null;
-  #asked = null;
   #controller = null;
   #onChange;
 
-  /** The answers so far, oldest first, and why the last request failed. */
-  answers = [];
+  /** The latest answer, all of them by their `end`, and why the last request failed. */
+  answer = null;
+  series = new Series();
   error = null;
 
   constructor(onChange) {
@@ -21,34 +22,37 @@ export class Asking {
     return Boolean(this.#controller);
   }
 
-  /** A new `question` (any JSON, or null for none) forgets the answers; a new `round` asks it again. */
-  want(question, round, ask) {
+  /**
+   * A new `question` (any JSON, or null for none) forgets the answers. A new `round` asks it again,
+   * unless the reader is `paused` and has an answer.
+   */
+  want(question, { round, paused }, ask) {
     if (JSON.stringify(question) !== this.#question) {
       this.#controller?.abort();
       this.#question = JSON.stringify(question);
-      [this.#controller, this.#asked, this.answers, this.error] = [null, null, [], null];
+      [this.#controller, this.#round, this.answer, this.error] = [null, null, null, null];
+      this.series = new Series();
     }
-    this.#round = round;
-    if (question && round && round !== this.#asked && !this.busy) this.#run(ask);
+    const due = round && round !== this.#round && !(paused && this.answer);
+    if (question && due && !this.busy) this.#run(round, ask);
   }
 
-  async #run(ask) {
+  async #run(round, ask) {
     const controller = (this.#controller = new AbortController());
-    this.#asked = this.#round;
-    const outcome = await ask(controller.signal).then(
+    this.#round = round;
+    const { answer, error } = await ask(controller.signal).then(
       (answer) => ({ answer }),
       (error) => ({ error }),
     );
     if (controller.signal.aborted) return;
-    const { answer, error } = outcome;
-    if (answer) this.answers = [...this.answers.filter((old) => old.end !== answer.end), answer];
-    [this.#controller, this.error] = [null, error?.message ?? null];
-    if (error && "status" in error && error.status !== 400) setTimeout(() => this.#retry(), RETRY_MS);
+    [this.#controller, this.answer, this.error] = [null, answer ?? this.answer, error ?? null];
+    if (answer?.end) this.series.add(answer);
+    if (error?.passing) setTimeout(() => this.#retry(), RETRY_MS);
     this.#onChange();
   }
 
   #retry() {
-    if (this.error) this.#asked = null;
+    if (this.error?.passing) this.#round = null;
     this.#onChange();
   }
 }

@@ -1,85 +1,144 @@
-// The chosen pattern: its funnel, step times, what comes next, and sample customers.
-import { byId, chip, el, fill, meter, stepChips } from "./dom.js";
-import { clock, count, counted, day, duration, moment, percent, period, times } from "./format.js";
+// The open pattern: its funnel, step times, what comes next, and its customers.
+import { button, byId, chip, el, meter, redrawn, stepChips } from "./dom.js";
+import { about, clock, count, counted, day, duration, moment, percent, period, ratio } from "./format.js";
+import { relabel } from "./settings.js";
+import { same } from "./state.js";
 
 const OTHER_ITEMS = 4;
-let drawn = [];
 
 /**
- * `found` is the explanation, which covers the latest horizon. When the reader has stopped at another tick,
- * or there is none yet, the funnel is the one that `tick` lists.
+ * `found` is the explanation. A worker gives only that of its latest horizon, so at an earlier `tick`
+ * the list's own figures come first, and the rest stands under its own period.
  */
-export function drawDetail({ steps, tick, stopped, found, error, canOpen, onOpen }) {
+export function drawDetail(scene, actions) {
+  const { state, source, isPaused } = scene;
+  const [{ tick }, { rank }, { answer: found, error }] = [scene.view, scene.asking, scene.evidence];
+  const steps = state.open;
   byId("detail").hidden = !steps;
-  const listed = tick?.patterns.find((pattern) => JSON.stringify(pattern.steps) === JSON.stringify(steps));
-  const inputs = [steps, tick?.end, listed?.lift, stopped, found, error];
-  if (!steps || inputs.every((input, at) => input === drawn[at])) return;
-  drawn = inputs;
-  const elsewhere = Boolean(found && stopped && found.end !== tick.end);
-  const own = listed && (!found || elsewhere);
-  const { funnel, customers } = own ? { ...tick, ...listed } : (found ?? {});
+  if (!steps) return;
+  const listed = tick?.patterns.find((pattern) => same(pattern.steps, steps));
+  const isLater = Boolean(found && tick && isPaused && found.end !== tick.end);
+  const own = listed && (!found || isLater) && { ...listed, customers: tick.customers };
+  const first = own || found;
+  const inputs = [state, listed, own, found, isLater, error?.message, error?.command];
   const later =
-    elsewhere && el("p.notice.quiet", `${own ? "What follows is" : "This is"} from ${period(found)}.`);
-  const focused = byId("evidence").contains(document.activeElement) && document.activeElement.value;
-  fill(
-    byId("evidence"),
-    el("h2", funnel ? `${count(funnel.at(-1))} of ${counted(customers, "customer")}` : "Pattern"),
+    isLater && el("p.notice.quiet", `A worker explains only its latest tick. This is ${period(found)}.`);
+  redrawn(byId("evidence"), inputs, () => [
+    el("h2", first ? `${count(first.support)} of ${counted(first.customers, "customer")}` : "Pattern"),
     !own && later,
-    listed && (own || !elsewhere) && measures(listed),
-    funnel && [el("h3", "Funnel"), funnelView(steps, funnel, own ? null : found)],
-    error && el("p.notice.warn", `Not explained: ${error}.`),
+    first && measures(first, own && ["trend", "contrast"].includes(rank) ? {} : first),
+    listed && (own || !isLater) && comparison(listed, rank),
+    el("h3", "Funnel"),
+    funnelView(steps, first ?? {}, actions.open),
+    error && el("p.notice.warn", `Not explained: ${relabel(error.message)}${error.command ? ":" : "."}`),
+    error?.command && el("pre", { tabindex: 0 }, error.command),
+    own && isLater && [later, el("h3", "Funnel in that tick"), funnelView(steps, found, null)],
     found?.note && el("p.notice.quiet", found.note),
-    own && elsewhere && [later, el("h3", "Funnel then"), funnelView(steps, found.funnel, found)],
-    found?.next.length > 0 && [el("h3", "What comes next"), nextView(found, canOpen, onOpen)],
+    found && source.canMine && tools(found, scene, actions),
+    found?.next.length > 0 && nextView(found, state.order, actions),
     found?.samples.length > 0 && [
       el("h3", "Sample customers"),
       found.samples.map((sample) => sampleView(sample, found)),
     ],
-  );
-  if (focused) {
-    const same = [...byId("evidence").querySelectorAll("button")].find((button) => button.value === focused);
-    (same ?? byId("detail")).focus({ preventScroll: true });
-  }
+  ]);
 }
 
-function measures({ share, confidence, lift }) {
-  const measure = (name, value, title) => el("div", { title }, el("dt.quiet", name), el("dd", value));
+function measures({ funnel, customers }, chance) {
+  const measure = (name, value, detail) =>
+    el("div", el("dt.quiet", name), el("dd", value), el("dd.quiet", detail));
   return el(
     "dl.measures",
-    measure("Share", percent(share), "Of all customers"),
-    measure(
-      "Confidence",
-      percent(confidence),
-      "Of those who took the steps before the last, the share who took it",
-    ),
-    measure("Lift", times(lift), "Confidence over the share of all customers who took the last step"),
+    measure("Share", percent(funnel.at(-1) / customers), "of all customers"),
+    funnel.length > 1 && measure("Finish", percent(funnel.at(-1) / funnel[0]), "of starters"),
+    chance.expected > 0 &&
+      measure("vs chance", ratio(chance), `${count(chance.observed)}, not ${about(chance.expected)}`),
   );
 }
 
-function funnelView(steps, funnel, found) {
-  const between = (at) => {
-    const wait = found?.median_seconds[at - 1];
-    const waited = wait !== undefined && [" · median wait ", el("b", duration(wait))];
-    return el("p.between.quiet", el("b", percent(funnel[at] / funnel[at - 1])), " go on", waited);
-  };
+function comparison({ observed, expected }, rank) {
+  const [side, other] =
+    { trend: ["in the newer half", "the older half"], contrast: ["of those", "the rest"] }[rank] ?? [];
+  const text =
+    side &&
+    `${count(observed)} ${side} took these steps. Going by ${other}, ${about(expected)} were expected.`;
+  return side && el("p.notice", text);
+}
+
+/** With `onOpen`, each step can be dropped. */
+function funnelView(steps, { funnel, median_seconds: waits = [], tc }, onOpen) {
+  const between = (at) =>
+    el(
+      "div.between.quiet",
+      funnel?.[at - 1] > 0 && el("p", el("b", percent(funnel[at] / funnel[at - 1])), " go on"),
+      at <= waits.length &&
+        el("p", `The ${count(funnel.at(-1))} who finish wait a median `, el("b", duration(waits[at - 1]))),
+    );
+  const drop = (at) =>
+    button(
+      "button.drop",
+      { value: `drop ${at}`, "aria-label": `Drop step ${at + 1}`, title: "Drop this step" },
+      "−",
+      () => onOpen(steps.toSpliced(at, 1)),
+    );
   const stage = (step, at) => {
-    const title = found ? `${counted(found.tc[at], "transaction")} hold this step (its TC)` : "";
-    const figures = el("div.figures", stepChips(step), el("b", { title }, count(funnel[at])));
-    return el("li", at > 0 && between(at), figures, meter(funnel[at] / funnel[0]));
+    const title = tc ? `${counted(tc[at], "transaction")} hold this step (its TC)` : "";
+    const figures = el(
+      "div.figures",
+      stepChips(step),
+      el("b", { title }, funnel && count(funnel[at])),
+      onOpen && steps.length > 1 && drop(at),
+    );
+    return el("li", at > 0 && between(at), figures, funnel && meter(funnel[at] / funnel[0]));
   };
   return el("ol.funnel", steps.map(stage));
 }
 
-function nextView(found, canOpen, onOpen) {
-  const entry = ({ item, support, confidence }) => {
-    const figures = el("span", el("span.quiet", `${count(support)} · `), el("b", percent(confidence)));
-    const button = el("button.figures", { value: item }, chip(item), figures);
-    const steps = [...found.steps, [item]];
-    button.disabled = !canOpen(steps);
-    button.onclick = () => onOpen(steps);
-    return el("li", button);
+/** A worker lists the customers of its latest tick, so in a pause their number is not known. */
+function tools({ steps, funnel }, { state, isLive, isPaused }, { download, toggleTrack }) {
+  const isTracked = state.track.some((one) => same(one, steps));
+  const [finished, stopped] = [funnel.at(-1), funnel.at(-2) - funnel.at(-1)];
+  const [all, short] =
+    isLive && isPaused
+      ? ["Its customers now", "A step short now"]
+      : [counted(finished, "customer"), `${count(stopped)} a step short`];
+  const save = (value, text, ...pattern) =>
+    button("button", { value }, `↓ ${text}`, () => download(...pattern));
+  return el(
+    "div.tools",
+    finished > 0 && save("finished", all, steps, null),
+    stopped > 0 && save("stopped", short, steps.slice(0, -1), steps),
+    isLive &&
+      button("button", { value: "track", "aria-pressed": isTracked }, "Track", () => toggleTrack(steps)),
+  );
+}
+
+function nextView({ steps, next }, order, actions) {
+  const orderButton = (value, text) =>
+    button("button", { value: `by ${value}`, "aria-pressed": order === value }, text, () =>
+      actions.order(value),
+    );
+  const entry = (following) => {
+    const { item, support, confidence, observed, expected, stands_out } = following;
+    const title = `${count(observed)} took it for the first time, where ${about(expected)} were expected`;
+    const children = [
+      chip(item),
+      el("span", el("span.quiet", `${count(support)} · `), percent(confidence)),
+      el(stands_out ? "b" : "span.quiet", { title }, ratio(following)),
+    ];
+    return el(
+      "li",
+      button("button", { value: `+ ${item}` }, children, () => actions.open([...steps, [item]])),
+    );
   };
-  return el("ol.next", found.next.map(entry));
+  const orders = [orderButton(null, "Most common"), orderButton("ratio", "vs chance")];
+  return [
+    el(
+      "div.section",
+      el("h3", "What comes next"),
+      el("div.switch", { role: "group", "aria-label": "Order" }, orders),
+    ),
+    el("ol.next", next.map(entry)),
+  ];
 }
 
 function sampleView({ customer, transactions }, found) {
@@ -87,13 +146,10 @@ function sampleView({ customer, transactions }, found) {
   const line = ({ time, items }, at) => {
     const step = found.steps[at];
     const others = items.filter((item) => !step.includes(item));
-    const shown = others.slice(0, OTHER_ITEMS).map((item) => el("bdi.chip.other", { title: item }, item));
+    const shown = others.slice(0, OTHER_ITEMS).map((item) => chip(item, "bdi.chip.other"));
     const rest = others.length > OTHER_ITEMS && el("span.quiet", `+${count(others.length - OTHER_ITEMS)}`);
-    return el(
-      "li",
-      el("time.quiet", { title: time }, when(time)),
-      el("span.step", step.map(chip), shown, rest),
-    );
+    const chips = step.map((item) => chip(item));
+    return el("li", el("time.quiet", { title: time }, when(time)), el("span.step", chips, shown, rest));
   };
   return el("div.sample", el("bdi", { title: customer }, customer), el("ol", transactions.map(line)));
 }

@@ -1,86 +1,74 @@
-// The filter form and the choice of segment.
-import { FILTERS } from "./address.js";
-import { byId, el, fill, setText } from "./dom.js";
+// The filter form. It shows the query in force, and a field that the reader changed is lit.
+import { button, byId, el, fill, redrawn, setText } from "./dom.js";
+import { SETTINGS, isOn, relabel, settingsWhere } from "./settings.js";
 
 const TYPING_MS = 150;
-const SUGGESTIONS = 300;
 const form = byId("filters");
-const suggested = new Set();
-let excluded = [];
-let changed;
+const inputs = settingsWhere(({ kind }) => kind !== "rank").map((name) => form.elements[name]);
+const drawn = new Map();
+const isItem = (input) => ["item", "items"].includes(SETTINGS[input.name]?.kind);
 
-export function bindFilters(onChange, canMine) {
+/** A field applies when it is left or on Enter. `set(name, value)` takes it, and `offer(text)` finds items. */
+export function bindFilters({ set, clear, offer }, canMine) {
   let timer;
-  changed = () => {
-    clearTimeout(timer);
-    const typed = FILTERS.map((name) => [name, form.elements[name].value]).filter(([, value]) => value);
-    onChange(Object.fromEntries(excluded.length ? [...typed, ["exclude", excluded]] : typed));
-  };
-  form.oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(changed, TYPING_MS);
-  };
+  for (const input of inputs) {
+    if (!canMine && !SETTINGS[input.name].narrows) input.closest("label").remove();
+    for (const name of ["autocapitalize", "autocorrect"]) input.setAttribute(name, "off");
+    input.spellcheck = false;
+    input.onchange = () => {
+      const value = input.type === "checkbox" ? input.checked : typed(input);
+      drawn.delete(input);
+      set(input.name, value);
+    };
+    if (!isItem(input)) continue;
+    input.oninput = input.onfocus = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => offer(input.value).then(drawOffers, () => {}), TYPING_MS);
+    };
+  }
   form.onsubmit = (event) => event.preventDefault();
-  form.onreset = () => {
-    setFilters({});
-    changed();
+  byId("clear").onclick = () => {
+    drawn.clear();
+    clear();
   };
-  form.elements.exclude.onchange = ({ target }) => {
-    const item = target.value;
-    target.value = "";
-    if (item) setExcluded([...new Set([...excluded, item])]);
-    changed();
-  };
-  for (const name of ["max_gap", "top"]) form.elements[name].parentNode.hidden = !canMine;
   byId("filter-box").open = !matchMedia("(max-width: 640px)").matches;
 }
 
-export function setFilters(filters) {
-  for (const name of FILTERS) form.elements[name].value = filters[name] ?? "";
-  setExcluded(filters.exclude ?? []);
-  if (Object.keys(filters).length) byId("filter-box").open = true;
+/** Spaces at either end are a slip, unless an item really has them. */
+function typed({ value }) {
+  const offered = [...byId("items").options].some((option) => option.value === value);
+  return offered ? value : value.trim();
 }
 
-function setExcluded(items) {
-  excluded = items;
-  const button = (item) => {
-    const node = el(
-      "button",
-      { type: "button", "aria-label": `Stop excluding ${item}` },
-      "× without ",
-      el("bdi", item),
-    );
-    node.onclick = () => {
-      setExcluded(excluded.filter((other) => other !== item));
-      form.elements.exclude.focus();
-      changed();
-    };
-    return node;
+function drawOffers({ items }) {
+  fill(
+    byId("items"),
+    items.map(({ item }) => el("option", { value: item })),
+  );
+}
+
+/** An empty number shows what the list on screen was mined with. */
+export function drawFilters({ state: { asked }, asking: { query, rank }, view, top, unknown }, include) {
+  const refusal = top.error && !top.error.passing ? relabel(top.error.message) : "";
+  for (const input of inputs) {
+    const { kind, label } = SETTINGS[input.name];
+    const inForce = { ...query, ...asked }[input.name];
+    const value =
+      { switch: isOn(inForce), items: "", number: asked[input.name] ?? "" }[kind] ?? inForce ?? "";
+    // What is being typed stays until the state changes.
+    if (drawn.get(input) !== value) input[kind === "switch" ? "checked" : "value"] = value;
+    drawn.set(input, value);
+    if (kind === "number") input.placeholder = (view.tick?.query ?? query)[input.name] ?? "";
+    input.classList.toggle("lit", input.name in asked);
+    input.ariaInvalid = String(refusal.includes(`“${label}”`));
+  }
+  if (byId("cohort-label")) byId("cohort-label").hidden = rank !== "contrast";
+  const lit = Object.keys(asked).filter((name) => !["rank", "cohort"].includes(name));
+  setText(byId("filter-count"), lit.length ? `${lit.length} on` : "");
+  const undo = (item) => {
+    const kind = unknown.some((one) => one.item === item) ? "button.unknown" : "button";
+    const attributes = { value: item, "aria-label": `Stop excluding ${item}` };
+    return button(kind, attributes, ["× without ", el("bdi", item)], () => include(item));
   };
-  fill(byId("excluded"), items.map(button));
-}
-
-/** An empty field shows what the tick was mined with, and item fields offer the items seen so far. */
-export function suggest({ query = {}, patterns }) {
-  for (const name of FILTERS)
-    form.elements[name].placeholder = query[name] ?? (name === "max_gap" ? "e.g. 30m" : "any item");
-  for (const item of patterns.slice(0, SUGGESTIONS).flatMap(({ steps }) => steps.flat())) {
-    if (suggested.size >= SUGGESTIONS || suggested.has(item)) continue;
-    suggested.add(item);
-    byId("items").append(el("option", { value: item }));
-  }
-}
-
-export function drawSegments({ field, segments }, chosen) {
-  const select = byId("segment");
-  const names = [...new Set([...segments.map(({ name }) => name), chosen])].filter((name) => name !== null);
-  byId("segment-label").hidden = !field || !names.length;
-  setText(byId("segment-field"), field ?? "");
-  if (names.length !== select.length || names.some((name, at) => select[at].value !== name)) {
-    fill(
-      select,
-      names.map((name) => el("option", { value: name }, name)),
-    );
-  }
-  if (select.value !== chosen) select.value = chosen;
+  redrawn(byId("excluded"), [asked.exclude, unknown], () => (asked.exclude ?? []).map(undo));
 }

@@ -2,19 +2,41 @@
 
 export const count = (number) => Math.round(number).toLocaleString("en-US");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const percent = (share) => `${(100 * (share || 0)).toFixed(share < 0.1 ? 1 : 0)}%`;
-export const times = (lift) => `${lift < 10 ? lift.toFixed(1) : count(lift)}×`;
+export const about = (number) => (number < 10 ? String(Number(number.toFixed(1))) : count(number));
 export const spell = (steps) => steps.map((step) => step.join(" + ")).join(" → ");
+
+/** A name inside a sentence, which a right-to-left script then cannot reorder. */
+export const isolated = (name) => `\u2068${name}\u2069`;
+
+/** Only all is 100%, and only none is 0%. */
+export function percent(share) {
+  if (!share) return "0%";
+  if (share === 1) return "100%";
+  if (share < 0.001) return "<0.1%";
+  if (share > 0.999) return ">99.9%";
+  return `${(100 * share).toFixed(share < 0.1 || share > 0.99 ? 1 : 0)}%`;
+}
+
+/** Observed over expected. */
+export function ratio({ observed, expected }) {
+  if (!expected) return "–";
+  const times = observed / expected;
+  return `${times >= 10 ? count(times) : times.toFixed(times && times < 0.95 ? 2 : 1)}×`;
+}
 
 export const day = (iso) => iso.slice(0, 10);
 export const clock = (iso) => iso.slice(11, 19);
 export const moment = (iso) => (clock(iso) === "00:00:00" ? day(iso) : `${day(iso)} ${clock(iso)}`);
 export const secondsBetween = (earlier, later) => (Date.parse(later) - Date.parse(earlier)) / 1000;
 
-export const period = ({ start, end }) =>
-  day(start) === day(end)
-    ? `${day(start)} ${clock(start)} to ${clock(end)} UTC`
-    : `${moment(start)} to ${moment(end)} UTC`;
+/** With any fraction of a second, since a period is copied into `--start` and `--end`. */
+export function period({ start, end }) {
+  const time = (iso) => iso.slice(11, -1).replace(/(\.\d*?)0+$/, "$1");
+  const whole = (iso) => (time(iso) === "00:00:00" ? day(iso) : `${day(iso)} ${time(iso)}`);
+  return day(start) === day(end)
+    ? `${day(start)} ${time(start)} to ${time(end)} UTC`
+    : `${whole(start)} to ${whole(end)} UTC`;
+}
 
 export function duration(seconds) {
   const units = [

@@ -1,82 +1,108 @@
 // The ranked list. Rows are kept from tick to tick, so that focus and clicks survive an update.
-import { byId, el, fill, meter, patternChips, setText } from "./dom.js";
-import { count, counted, percent, spell, times } from "./format.js";
+import { button, byId, el, fill, meter, patternChips, redrawn, setText } from "./dom.js";
+import { about, count, percent, ratio } from "./format.js";
+import { QUESTIONS } from "./questions.js";
+import { rankOf } from "./settings.js";
+import { TREND_TICKS, sparkline } from "./sparkline.js";
+import { same } from "./state.js";
 
 const PAGE = 100;
-const TREND_TICKS = 30;
+const DEPARTED_SHOWN = 3;
 const rows = new Map();
-const supports = new WeakMap();
+const counts = new WeakMap();
 let limit = PAGE;
 
 export function showMore() {
   limit += 5 * PAGE;
 }
 
-export function drawList({ tick, series }, open, onOpen) {
+const bySupport = (tick) => rankOf(tick.query) === "support";
+
+export function drawList({ tick, history }, open, onOpen) {
   const patterns = tick?.patterns ?? [];
   const shown = patterns.slice(0, limit);
   const list = byId("patterns");
-  const focused = document.activeElement;
+  const focused = list.contains(document.activeElement) && document.activeElement;
   const before = new Map([...list.children].map((item) => [item, item.offsetTop - list.offsetTop]));
   const ids = new Set(shown.map(({ id }) => id));
   for (const [id, item] of rows) {
-    if (!ids.has(id)) rows.delete(id) && item.remove();
+    if (ids.has(id)) continue;
+    rows.delete(id);
+    item.remove();
   }
+  const most = Math.max(
+    ...shown.flatMap((one) => (bySupport(tick) ? one.support : [one.observed, one.expected])),
+  );
   shown.forEach((pattern, at) => {
     if (!rows.has(pattern.id)) rows.set(pattern.id, row(pattern.steps, onOpen));
     const item = rows.get(pattern.id);
-    update(item.firstChild, pattern, patterns[0].support, series.slice(-TREND_TICKS));
-    item.firstChild.setAttribute("aria-expanded", JSON.stringify(pattern.steps) === JSON.stringify(open));
+    update(item.firstChild, pattern, bySupport(tick), most, history.slice(-TREND_TICKS));
+    item.firstChild.setAttribute("aria-expanded", same(pattern.steps, open));
     if (list.children[at] !== item) list.insertBefore(item, list.children[at] ?? null);
   });
-  if (focused !== document.activeElement) {
+  if (focused && focused !== document.activeElement) {
     (focused.isConnected ? focused : list.querySelector("button"))?.focus({ preventScroll: true });
   }
   glide(list, before);
+  const [figures, against] = QUESTIONS[rankOf(tick?.query)].columns;
+  setText(byId("columns").querySelector(".support"), figures);
+  setText(byId("columns").querySelector(".ratio"), against);
   byId("columns").hidden = !shown.length;
   byId("more").hidden = shown.length === patterns.length;
   setText(byId("more"), `Show more (${count(patterns.length - shown.length)} not shown)`);
-  const left = tick?.left ?? [];
+  drawDeparted(tick?.left ?? []);
+}
+
+function drawDeparted(left) {
   byId("left").hidden = !left.length;
-  setText(
-    byId("left"),
-    `${counted(left.length, "pattern")} left: ${left
-      .slice(0, 5)
-      .map(({ steps }) => spell(steps))
-      .join(" · ")}`,
-  );
+  redrawn(byId("left"), left, () => [
+    "No longer listed:",
+    left.slice(0, DEPARTED_SHOWN).map(({ steps }) => patternChips(steps)),
+    left.length > DEPARTED_SHOWN && `and ${count(left.length - DEPARTED_SHOWN)} more`,
+  ]);
 }
 
 function row(steps, onOpen) {
-  const cells = ["support", "lift", "trend", "mark"].map((name) => el(`span.${name}`));
-  const button = el("button.row", { "aria-controls": "detail" }, el("span.rank"), patternChips(steps), cells);
-  button.onclick = () => onOpen(steps);
-  return el("li", button);
+  const cells = ["support", "ratio", "trend", "mark"].map((name) => el(`span.${name}`));
+  const children = [el("span.rank"), patternChips(steps), cells];
+  return el(
+    "li",
+    button("button.row", { "aria-controls": "detail" }, children, () => onOpen(steps)),
+  );
 }
 
-function update(button, pattern, most, series) {
-  const [rank, , support, lift, trend, change] = button.children;
+function update(node, pattern, isBySupport, most, history) {
+  const [rank, , support, against, trend, change] = node.children;
+  const [figure, aside] = isBySupport
+    ? [pattern.support, percent(pattern.share)]
+    : [pattern.observed, `${about(pattern.expected)} expected`];
+  const figures = [el("b", count(figure)), el("span.unseen", " customers, "), el("span.quiet", aside)];
   fill(rank, String(pattern.rank));
-  const figures = [
-    el("b", count(pattern.support)),
-    el("span.unseen", " customers, "),
-    el("span.quiet", percent(pattern.share)),
-  ];
-  fill(support, el("span.figures", figures), meter(pattern.support / most));
-  fill(lift, el("span.unseen", "lift "), times(pattern.lift));
-  fill(trend, sparkline(series.map((tick) => supportIn(tick, pattern.id))));
-  fill(change, mark(pattern));
+  fill(
+    support,
+    el("span.figures", figures),
+    meter(figure / most, isBySupport ? null : pattern.expected / most),
+  );
+  fill(against, ratio(pattern), el("span.unseen", " the expected"));
+  against.title = pattern.expected
+    ? `${count(pattern.observed)} where ${about(pattern.expected)} were expected`
+    : "";
+  node.classList.toggle("rarer", !isBySupport && pattern.observed < pattern.expected);
+  node.classList.toggle("by-ratio", !isBySupport);
+  fill(trend, sparkline(history.map((tick) => countIn(tick, pattern.id))));
+  fill(change, pattern.new ? el("span.new", "new") : isBySupport && movement(pattern));
 }
 
-function supportIn(tick, id) {
-  if (!supports.has(tick))
-    supports.set(tick, new Map(tick.patterns.map((pattern) => [pattern.id, pattern.support])));
-  return supports.get(tick).get(id);
+function countIn(tick, id) {
+  if (!counts.has(tick)) {
+    const figure = bySupport(tick) ? "support" : "observed";
+    counts.set(tick, new Map(tick.patterns.map((pattern) => [pattern.id, pattern[figure]])));
+  }
+  return counts.get(tick).get(id);
 }
 
-function mark(pattern) {
-  if (pattern.new) return el("span.new", "new");
-  const change = pattern.support - (pattern.previous_support ?? pattern.support);
+function movement({ support, previous_support = support }) {
+  const change = support - previous_support;
   if (!change) return null;
   const [tone, arrow, word] = change > 0 ? ["good", "▲ ", "rising by "] : ["bad", "▼ ", "falling by "];
   return el(
@@ -85,21 +111,6 @@ function mark(pattern) {
     el("span.unseen", word),
     count(Math.abs(change)),
   );
-}
-
-/** From zero, so that noise looks flat. A tick that did not list the pattern leaves a gap, not a zero. */
-function sparkline(values) {
-  const most = Math.max(...values.map((value) => value ?? 0));
-  const x = (at) => 74 - ((values.length - 1 - at) * 72) / Math.max(1, values.length - 1);
-  const y = (value) => 22 - (20 * value) / most;
-  const point = (value, at) => (value ? `${values[at - 1] ? "L" : "M"}${x(at)} ${y(value)}h0` : "");
-  const under = (value, at) =>
-    value && values[at - 1] ? `M${x(at - 1)} 23V${y(values[at - 1])}L${x(at)} ${y(value)}V23z` : "";
-  const paths = [
-    el("path.area", { d: `M2 23h72v1H2z${values.map(under).join("")}` }),
-    el("path", { d: values.map(point).join("") }),
-  ];
-  return el("svg", { "aria-hidden": true }, paths, el("circle", { cx: 74, cy: y(values.at(-1)), r: 2.4 }));
 }
 
 function glide(list, before) {

@@ -1,6 +1,6 @@
-// The service's figures, and the reason why there is no tick yet.
+// The service's figures.
 import { byId, el, fill } from "./dom.js";
-import { clock, count, countdown, counted, day, duration, moment, secondsBetween } from "./format.js";
+import { clock, count, countdown, day, duration, moment, secondsBetween } from "./format.js";
 
 const RATE_READINGS = 8;
 const OUTCOMES = {
@@ -11,39 +11,26 @@ const OUTCOMES = {
 
 export class Strip {
   #readings = [];
-  #error = null;
+
+  /** The last status, and why the latest request for one failed. */
+  reading = { status: null, failure: null };
 
   /** Takes a status, or the error that came in its place. */
   take(status, error) {
-    this.#error = error?.message;
+    this.reading = { status: status ?? this.reading.status, failure: error?.message };
     const recent = ({ time }) => secondsBetween(time, status.time) < 2 * RATE_READINGS;
     if (status) this.#readings = [...this.#readings.filter(recent), status].slice(-RATE_READINGS);
     const strip = byId("strip");
     strip.classList.toggle("stale", !status);
-    strip.title = this.#error ?? "";
     if (!status) return;
     strip.hidden = false;
     const cell = ([name, value, detail, tone = "plain", title = ""]) =>
       el("div", { title }, el("dt", name), el(`dd.value.${tone}`, value), el("dd.quiet", detail));
     fill(strip, cells(status, this.#readings[0]).map(cell));
   }
-
-  whyNoTick() {
-    const status = this.#readings.at(-1);
-    if (this.#error) return `No tick to show: ${this.#error}.`;
-    if (!status) return "Connecting…";
-    const { records, dead_letters, input_topic, next_tick, watermark, live } = status;
-    if (!records) return `No events yet. Send some to the topic ${input_topic}, or try seqtide simulate.`;
-    const soFar = `${counted(records, "event")} so far`;
-    if (dead_letters.total >= records) return `${soFar}, all dead letters: ${reasons(dead_letters)}.`;
-    if (!next_tick) return `${soFar}; the first window opens when every partition has been heard from.`;
-    if (live)
-      return `${soFar}; the first window closes in ${countdown(secondsBetween(watermark, next_tick))}.`;
-    return `${soFar}; the first window closes when events pass ${moment(next_tick)} UTC, or on seqtide send --flush.`;
-  }
 }
 
-const reasons = (letters) =>
+export const reasons = (letters) =>
   Object.entries(letters.reasons)
     .map(([reason, number]) => `${count(number)} ${reason}`)
     .join(", ");
@@ -92,7 +79,7 @@ function cells(status, first) {
         ? `${ago(check.checked_at)} ago${check.segment ? `, ${check.segment.slice(0, 30)}` : ""}`
         : "run seqtide reconcile",
       tone,
-      check?.reason,
+      check?.reason ?? check?.note,
     ],
   ];
 }

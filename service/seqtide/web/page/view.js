@@ -1,49 +1,54 @@
-// Decides which list to show, and what the reader must be told about it.
-import { count } from "./format.js";
+// Decides which list to show.
+import { changed, rankOf } from "./settings.js";
 
-/**
- * `series` is the shown tick and those before it, for trends. With filters it is made of the worker's
- * answers. Where there is none, the published list is only `narrowed`, which is not a top k.
- */
-export function choose(ticks, { at, filters }, answers) {
-  const index = ticks.findIndex((tick) => tick.end === at);
-  const published = index < 0 ? ticks : ticks.slice(0, index + 1);
-  const tick = published.at(-1);
-  if (!tick || !Object.keys(filters).length) return { tick, series: published };
-  const series = index < 0 ? answers : answers.slice(0, 1 + answers.findIndex((answer) => answer.end === at));
-  if (series.length) {
-    const before = ticks[ticks.findIndex(({ end }) => end === series.at(-1).end) - 1];
-    return {
-      tick: compared(
-        series.at(-1),
-        series.find(({ end }) => end === before?.end),
-      ),
-      series,
-    };
-  }
-  const patterns = tick.patterns.filter(({ steps }) => passes(steps, filters));
-  return { tick: { ...tick, patterns, left: undefined }, series: published, narrowed: tick.patterns.length };
+/** What the state asks for, before any answer. */
+export function question({ name, asked }, catalogue, source) {
+  const published = catalogue.queries.find((one) => (one.name ?? null) === name)?.query;
+  const isChanged = Object.keys(asked).length > 0;
+  const query = changed(published ?? {}, source.canMine ? asked : {});
+  return {
+    published,
+    query,
+    rank: rankOf(query),
+    isMined: source.kind === "files" || (source.canMine && isChanged),
+    isNarrowed: !source.canMine && isChanged,
+    lacksCohort: rankOf(query) === "contrast" && !query.cohort,
+  };
 }
 
-function passes(
-  steps,
-  { starts_with, containing, ends_with, exclude = [], min_length = 1, max_length = Infinity },
-) {
+/**
+ * The `tick` on screen, its `history` for trends, and the `stops` that the reader can step to.
+ * A report cannot mine, so there a list is only narrowed `from` a longer one, and is no top k.
+ */
+export function choose({ at, asked }, { isMined, isNarrowed }, ticks, answers, periods) {
+  const series = isMined ? answers : ticks;
+  const history = series.through(at);
+  const shown = { tick: history.at(-1), history, stops: periods ?? series.entries };
+  if (!shown.tick) return shown;
+  if (isNarrowed) {
+    const patterns = shown.tick.patterns.filter(({ steps }) => passes(steps, asked));
+    return { ...shown, tick: { ...shown.tick, patterns, left: undefined }, from: shown.tick.patterns.length };
+  }
+  const before = ticks.through(shown.tick.end).at(-2);
+  const followsOn = isMined && before && history.at(-2)?.end === before.end;
+  return followsOn ? { ...shown, tick: compared(shown.tick, history.at(-2)) } : shown;
+}
+
+function passes(steps, { starts_with, containing, ends_with, exclude = [], min_length, max_length }) {
   const items = steps.flat();
-  const holds = (step, item) => item === undefined || step.includes(item);
+  const holds = (step, item) => !item || step.includes(item);
   return (
     holds(steps[0], starts_with) &&
     holds(items, containing) &&
     holds(steps.at(-1), ends_with) &&
     !exclude.some((item) => items.includes(item)) &&
-    steps.length >= min_length &&
-    steps.length <= max_length
+    steps.length >= (min_length || 1) &&
+    steps.length <= (max_length || Infinity)
   );
 }
 
 /** Gives an answer the marks that a published tick comes with. */
 function compared(answer, previous) {
-  if (!previous) return answer;
   const supports = new Map(previous.patterns.map(({ id, support }) => [id, support]));
   const mark = (pattern) => ({
     ...pattern,
@@ -51,28 +56,4 @@ function compared(answer, previous) {
     previous_support: supports.get(pattern.id),
   });
   return { ...answer, patterns: answer.patterns.map(mark) };
-}
-
-/** [tone, text] pairs. */
-export function notices({ tick, narrowed }, at, { error, busy }, canMine) {
-  const why = canMine
-    ? "only the latest tick can be mined again"
-    : "a report cannot mine again; seqtide mine can";
-  return [
-    error && ["bad", `The filters were not answered: ${error}.`],
-    tick &&
-      at &&
-      tick.end !== at && ["warn", "The tick in this link is no longer kept, so this is the latest."],
-    narrowed !== undefined &&
-      !busy && [
-        "quiet",
-        `${count(tick.patterns.length)} of the ${count(narrowed)} listed patterns pass the item and step filters. ` +
-          `Others may be missing${error ? "" : `: ${why}`}.`,
-      ],
-    tick?.complete === false && [
-      "warn",
-      `Incomplete: every listed count is true, but patterns with ${count(tick.exact_above)} customers or fewer ` +
-        `may be missing. ${tick.note ?? ""}`,
-    ],
-  ].filter(Boolean);
 }
