@@ -17,6 +17,7 @@ def by_miner(metric):
 
 
 LAST_CHECK = "max(seqtide_last_reconciliation_timestamp_seconds > 0)"
+FUNNEL = "{{query}} {{segment}} {{pattern}}"
 # Each panel is a title, a unit, and its queries by legend.
 FIGURES = [
     ("Workers", "none", {"up": 'sum(up{job="seqtide"})'}),
@@ -49,6 +50,12 @@ GRAPHS = [
         "takeovers in an hour": "sum(increase(seqtide_recoveries_total[1h]))",
         "miners reloading": "sum(seqtide_recovering)",
         "seconds of the last reload": "max(seqtide_recovery_duration_seconds or vector(0))",
+    }),
+    ("Tracked funnels: the share who finish", "percentunit", {
+        FUNNEL: "max by (query, segment, pattern) (seqtide_tracked_conversion_ratio)",
+    }),
+    ("Tracked funnels: customers at each step", "short", {
+        FUNNEL + ", step {{step}}": "max by (query, segment, pattern, step) (seqtide_tracked_customers)",
     }),
     ("CPU", "percentunit", {"{{instance}}": 'rate(process_cpu_seconds_total{job="seqtide"}[$__rate_interval])'}),
     ("Memory", "bytes", {"{{instance}}": 'process_resident_memory_bytes{job="seqtide"}'}),

@@ -2,12 +2,17 @@ import asyncio
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, aclosing, suppress
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, aclosing, closing, suppress
+from functools import partial
+from http import HTTPStatus
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from rich.console import Group
+from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
@@ -17,9 +22,42 @@ from seqtide.cli.simulate import RATE, shop
 from seqtide.cli.terminal import announce_compiling, out, say, show, tick_view
 from seqtide.errors import SeqtideError
 from seqtide.local.broker import HOST, Broker, free_port
+from seqtide.patterns import Tick
 from seqtide.settings import Cluster
 
-_WORKER = "--window-length 2s --window-count 10 --grace 500ms --idle 1s --top 12 --max-length 4"
+SETTINGS = """
+window_length = "2s"
+window_count = 10
+grace = "500ms"
+idle = "1s"
+top = 12
+max_length = 4
+track = ["checkout -> purchase"]
+
+[queries.stands-out]
+rank = "surprise"
+top = 12
+exclude = ["checkout", "purchase", "payment error"]
+
+[queries.to-purchase]
+rank = "surprise"
+ends_with = "purchase"
+max_length = 2
+
+[queries.changing]
+rank = "trend"
+top = 12
+max_length = 2
+"""
+"""The worker's seqtide.toml."""
+_TITLES = {
+    None: "Most common: what heavy users take anyway",
+    "stands-out": "Stands out: what makes the next step likelier",
+    "to-purchase": "What makes a purchase likelier, or rarer",
+}
+"""The lists that a terminal has room for."""
+_ROWS = 4
+_POLL_SECONDS = 0.1
 
 
 @click.command()
@@ -44,24 +82,38 @@ def demo(ticks: int | None, as_json: bool) -> None:
         announce_compiling()
         warm_up()
         port = free_port(6066) or free_port()
-        options = [*_WORKER.split(), "--broker", kafka.address, "--port", str(port)]
+        options = ["--broker", kafka.address, "--port", str(port)]
+        (folder / "seqtide.toml").write_text(SETTINGS)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SEQTIDE_")}
         log = stack.enter_context((folder / "worker.log").open("w+"))
         command = [sys.executable, "-m", "seqtide", "worker", *options]
         worker = stack.enter_context(subprocess.Popen(command, cwd=folder, env=environment, stderr=log))
         stack.callback(worker.kill)
+        check = partial(_check, worker, folder / "worker.log")
+        while not _is_ready(port):
+            check()
+            time.sleep(_POLL_SECONDS)
         say(f"Page: http://{HOST}:{port}/   Metrics: http://{HOST}:{port}/metrics   Kafka: {kafka.address}")
-        run_until_stopped(_run(Cluster(broker=kafka.address), worker, folder / "worker.log", ticks, as_json))
+        run_until_stopped(_run(Cluster(broker=kafka.address), check, ticks, as_json))
 
 
-async def _run(
-    cluster: Cluster, worker: "subprocess.Popen[bytes]", log: Path, count: int | None, as_json: bool
-) -> None:
+def _check(worker: "subprocess.Popen[bytes]", log: Path) -> None:
+    if worker.poll() is not None:
+        raise SeqtideError(f"the worker stopped: {log.read_text().strip().rpartition(chr(10))[2]}")
+
+
+def _is_ready(port: int | None) -> bool:
+    with suppress(OSError), closing(HTTPConnection(HOST, port, timeout=5)) as connection:
+        connection.request("GET", "/readyz")
+        return connection.getresponse().status == HTTPStatus.OK
+    return False
+
+
+async def _run(cluster: Cluster, check: Callable[[], None], count: int | None, as_json: bool) -> None:
     tasks = [asyncio.create_task(work) for work in (shop(cluster, RATE), _watch(cluster, count, as_json))]
     try:
         while not (done := (await asyncio.wait(tasks, timeout=0.5, return_when="FIRST_COMPLETED"))[0]):
-            if worker.poll():
-                raise SeqtideError(f"the worker stopped: {log.read_text().strip().rpartition(chr(10))[2]}")
+            check()
         done.pop().result()
     finally:
         for task in tasks:
@@ -72,9 +124,7 @@ async def _run(
 async def _watch(cluster: Cluster, count: int | None, as_json: bool) -> None:
     from seqtide.kafka.reading import ticks
 
-    title = Text(
-        "A simulated shop: the last 20 s, every 2 s. Habits change as you watch. Ctrl-C stops.", "dim"
-    )
+    latest: dict[str | None, Tick] = {}
     with ExitStack() as stack:
         live = (
             stack.enter_context(Live(console=out, auto_refresh=False))
@@ -85,8 +135,20 @@ async def _watch(cluster: Cluster, count: int | None, as_json: bool) -> None:
             shown = 0
             async for tick in stream:
                 if live:
-                    live.update(Group(title, "", tick_view(tick)), refresh=True)
+                    latest[tick.name] = tick
+                    live.update(_screen(latest), refresh=True)
                 else:
                     show(tick, as_json)
                 if (shown := shown + 1) == count:
                     return
+
+
+def _screen(latest: dict[str | None, Tick]) -> Group:
+    parts: list[RenderableType] = [
+        Text("A simulated shop: the last 20 s, every 2 s. It changes as you watch. Ctrl-C stops.", "dim")
+    ]
+    for name, title in _TITLES.items():
+        if tick := latest.get(name):
+            leading = tick.model_copy(update={"patterns": tick.patterns[:_ROWS]})
+            parts += [Text(title, "bold cyan"), tick_view(leading)]
+    return Group(*parts)
