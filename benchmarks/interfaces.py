@@ -3,6 +3,9 @@
 import subprocess
 import time
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +19,20 @@ from seqtide.local.broker import Broker
 
 SIZES = (1_000, 3_000_000)
 WINDOWS = ["--window-length", "7d", "--top", "100"]
+PAIR = "page-0 -> page-1"
+QUESTIONS = {
+    "/api/top": "top=100&ends_with=page-3",
+    "/api/top?rank=surprise": "",
+    "/api/top?rank=trend": "",
+    "/api/top?rank=contrast": "cohort=page-3",
+    "/api/explain": f"steps={PAIR}",
+    "/api/explain?max_span=1h": f"steps={PAIR}",
+    "/api/next": "steps=page-0",
+    "/api/next?next_by=ratio": "steps=page-0",
+    "/api/customers": f"steps=page-0&without={PAIR}",
+    "/api/customers?format=csv&count=100000": "steps=page-0",
+    "/api/items": "like=paje-12",
+}
 
 
 def frame(size: int) -> pl.DataFrame:
@@ -42,7 +59,7 @@ def measure(kafka: Broker, size: int, folder: Path) -> dict[str, float]:
     times["`apriori` at 1%"] = command(
         "apriori", file, "--min-support", "2" if size < 10**4 else "1%", "--max-length", 3
     )
-    times["`explain`"] = command("explain", file, "--steps", "page-0 -> page-1")
+    times |= questions(file, folder)
     times["`seqtide.mine(frame)`"] = wall(lambda: seqtide.mine(rows, top=100))
     days = rows.sort("time").with_columns(day=pl.col("time").dt.date()).partition_by("day")
 
@@ -60,20 +77,44 @@ def measure(kafka: Broker, size: int, folder: Path) -> dict[str, float]:
         times["`send`, to the last tick"] = time.perf_counter() - start
         times["`watch`, 14 ticks"] = command("watch", "--from-start", "--count", 14, *service.flags(place))
         times["`reconcile`"] = command("reconcile", *service.flags(place), runs=1)
-        for path in PATHS:
-            times[f"GET `{path.partition('?')[0]}`"] = wall(
-                lambda path=path: urllib.request.urlopen(url + path).read()
-            )
+        times |= requests(url, {"/metrics": "", "/api/ticks/latest": ""} | QUESTIONS)
     return times
 
 
-PATHS = [
-    "/metrics",
-    "/api/ticks/latest",
-    "/api/top?top=100&ends_with=page-3",
-    "/api/explain?steps=page-0%20->%20page-1",
-    "/api/next?steps=page-0",
-]
+def questions(file: Path, folder: Path, runs: int = 3) -> dict[str, float]:
+    """The commands that ask about a file, other than for its commonest patterns."""
+    commands = {
+        "`mine --rank surprise`": ["mine", "--rank", "surprise"],
+        "`mine --report`": ["mine", "--report", folder / "report.html"],
+        "`mine --report`, 15 ticks": ["mine", *WINDOWS, "--report", folder / "report.html"],
+        "`explain`": ["explain", "--steps", PAIR],
+        "`customers`": ["customers", "--steps", "page-0", "--without", PAIR, "-o", folder / "who.csv"],
+    }
+    times = {name: command(*words, file, runs=runs) for name, words in commands.items()}
+    start = time.perf_counter()
+    with explorer(file) as url:
+        urllib.request.urlopen(f"{url}/api/top").read()
+        times["`explore`, to the first list"] = time.perf_counter() - start
+    return times
+
+
+@contextmanager
+def explorer(file: Path) -> Iterator[str]:
+    with subprocess.Popen([*service.SEQTIDE, "explore", file], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield next(line.split()[1].rstrip("/") for line in process.stderr if line.startswith("Page:"))
+        finally:
+            process.terminate()
+
+
+def requests(url: str, paths: dict[str, str]) -> dict[str, float]:
+    """`paths` gives for each the parameters that its row does not show."""
+
+    def get(path: str) -> None:
+        address = f"{url}{path}{'&' if '?' in path else '?'}{paths[path]}"
+        urllib.request.urlopen(address.replace(" ", "%20")).read()
+
+    return {f"GET `{path}`": wall(partial(get, path)) for path in paths}
 
 
 def run(kafka: Broker) -> None:

@@ -13,24 +13,32 @@ if TYPE_CHECKING:
     from seqtide.api import (
         Explanation,
         InputError,
+        Outlook,
         Pattern,
         SeqtideError,
         Stream,
         Tick,
+        Ticks,
+        customers,
         explain,
         mine,
+        report,
         sequences,
     )
 
 __all__ = [
     "Explanation",
     "InputError",
+    "Outlook",
     "Pattern",
     "SeqtideError",
     "Stream",
     "Tick",
+    "Ticks",
+    "customers",
     "explain",
     "mine",
+    "report",
     "sequences",
 ]
 

@@ -4,18 +4,23 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import Any, overload
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, TypeVar, overload
 
 import numpy as np
+import polars as pl
 
 from seqtide.errors import InputError, SeqtideError
 from seqtide.events import Events
-from seqtide.explaining.answers import explain_events
-from seqtide.explaining.question import Explanation, FileQuestion
+from seqtide.explaining import answers
+from seqtide.explaining.customers import customers_in, customers_of
+from seqtide.explaining.question import Explanation, FileQuestion, FileWho, Outlook, Question, WhatNext, Who
 from seqtide.files import Source, read
+from seqtide.notebook import Ticks
 from seqtide.patterns import Pattern, Tick
-from seqtide.settings import Mining, Sequencing, Streaming
-from seqtide.ticker.segment import whole_ticks
+from seqtide.settings import Group, Mining, Query, Sequencing, Streaming
+from seqtide.ticker.segment import Snapshot, answer, whole_ticks
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND, iso, micros, moment
 from seqtide.window.horizon import Horizon
@@ -23,35 +28,40 @@ from seqtide.window.horizon import Horizon
 __all__ = [
     "Explanation",
     "InputError",
+    "Outlook",
     "Pattern",
     "SeqtideError",
     "Stream",
     "Tick",
+    "Ticks",
+    "customers",
     "explain",
     "mine",
+    "report",
     "sequences",
     "ticks",
 ]
 
 Steps = Pattern | str | Iterable[str | int | Iterable[str | int]]
+_Asked = TypeVar("_Asked", bound=Group)
 
 
 @overload
-def mine(source: Source, *, window_length: str | float | timedelta, **settings: Any) -> list[Tick]: ...
+def mine(source: Source, *, window_length: str | float | timedelta, **settings: Any) -> Ticks: ...
 @overload
-def mine(source: Source, *, segment_field: str, **settings: Any) -> list[Tick]: ...
+def mine(source: Source, *, segment_field: str, **settings: Any) -> Ticks: ...
 @overload
-def mine(source: Source, *, queries: Mapping[str, Any], **settings: Any) -> list[Tick]: ...
+def mine(source: Source, *, queries: Mapping[str, Any], **settings: Any) -> Ticks: ...
 @overload
 def mine(source: Source, **settings: Any) -> Tick: ...
-def mine(source: Source, **settings: Any) -> Tick | list[Tick]:
+def mine(source: Source, **settings: Any) -> Tick | Ticks:
     """The top-k closed patterns of a path, a data frame or an iterable of events.
 
     Returns one Tick for all of it, or a list if `window_length`, `segment_field` or `queries` is given.
     Raises InputError for bad input or settings, and warns of rows that it skips.
     """
     loaded = Mining.load(_given(settings))
-    found = list(ticks(read(source, loaded, _warn), loaded, _warn))
+    found = Ticks(ticks(read(source, loaded, _warn), loaded, _warn))
     return found if loaded.model_fields_set & {"window_length", "segment_field", "queries"} else found[0]
 
 
@@ -88,11 +98,34 @@ def explain(source: Source, steps: Steps, **settings: Any) -> Explanation | list
     >>> found.funnel, found.median_seconds, found.next[0].item
     ([2, 1], [8.0], 'jam')
     """
-    question = FileQuestion.load(
-        _given(settings) | {"steps": steps.steps if isinstance(steps, Pattern) else steps}
-    )
-    found = list(explain_events(read(source, question, _warn), question))
+    question = FileQuestion.load(_given(settings | {"steps": steps}))
+    found = list(answers.explain_events(read(source, question, _warn), question))
     return found if question.segment_field else found[0]
+
+
+def customers(source: Source, steps: Steps, without: Steps | None = None, **settings: Any) -> pl.DataFrame:
+    """Everyone who took `steps` and not `without`, with the `time` at which their match ends.
+
+    The settings are the options of `seqtide customers`.
+
+    >>> events = [("ann", 1, "cart"), ("ann", 9, "pay"), ("bob", 2, "cart")]
+    >>> customers(events, "cart", without="cart -> pay")["customer"].to_list()
+    ['bob']
+    """
+    question = FileWho.load(_given(settings | {"steps": steps, "without": without}))
+    return customers_in(read(source, question, _warn), question, _warn)
+
+
+def report(source: Source, path: str | PathLike[str], **settings: Any) -> Ticks:
+    """Write the page of `seqtide mine --report` to `path`, and return all ticks. It names sample customers."""
+    from seqtide.web.report import Report
+
+    loaded = Mining.load(_given(settings))
+    page = Report(Path(path), [fspath(source) if isinstance(source, str | PathLike) else "FILE"], loaded)
+    events = read(source, loaded, _warn)
+    found = Ticks(page.keep(ticks(events, loaded, _warn)))
+    page.write(events, lambda _: None)
+    return found
 
 
 @overload
@@ -130,14 +163,14 @@ class Stream:
         self._settings = Streaming.load(_given(settings))
         self._ticker = Ticker(self._settings)
 
-    def add(self, events: Source) -> list[Tick]:
+    def add(self, events: Source) -> Ticks:
         """Take events in any order, and return the ticks of the windows that end `grace` before the newest.
 
         The next tick counts the events that came late, or too late. If one lies over `max_ahead` in the
         future, this raises InputError and takes none.
         """
         if isinstance(events, list | tuple) and not events:
-            return []
+            return Ticks()
         batch, now = read(events, self._settings, _warn), int(time.time() * SECOND)
         newest = int(batch.time.max())
         if newest > now + micros(self._settings.max_ahead):
@@ -145,15 +178,15 @@ class Stream:
                 f"an event at {iso(moment(newest))} lies in the future; correct it or raise max_ahead"
             )
         self._ticker.add(batch)
-        return list(self._ticker.advance(min(newest, now) - micros(self._settings.grace)))
+        return Ticks(self._ticker.advance(min(newest, now) - micros(self._settings.grace)))
 
-    def advance(self, to: datetime | float) -> list[Tick]:
+    def advance(self, to: datetime | float) -> Ticks:
         """Close the windows that end by `to`, a time with a zone or epoch seconds."""
-        return list(self._ticker.advance(micros(to) if isinstance(to, datetime) else round(to * SECOND)))
+        return Ticks(self._ticker.advance(micros(to) if isinstance(to, datetime) else round(to * SECOND)))
 
-    def flush(self) -> list[Tick]:
+    def flush(self) -> Ticks:
         """Close the windows through the newest event's."""
-        return list(self._ticker.flush())
+        return Ticks(self._ticker.flush())
 
     def ts(self, itemset: Iterable[str], segment: str | None = None) -> set[tuple[str, int]]:
         """The (customer, transaction) pairs of the last tick's horizon that hold `itemset`, counted from 1."""
@@ -162,6 +195,56 @@ class Stream:
     def tc(self, itemset: Iterable[str], segment: str | None = None) -> int:
         """The size of `ts(itemset)`."""
         return self._horizon(segment).tc(_names(itemset))
+
+    def top(self, *, segment: str | None = None, name: str | None = None, **settings: Any) -> Tick:
+        """The list of the last tick's horizon under other settings.
+
+        Here and below, a setting that is left out is that of the query `name`, and None clears it.
+        """
+        return answer(self._snapshot(segment), self._asked(Query, name, settings), name)
+
+    def explain(
+        self, steps: Steps, *, segment: str | None = None, name: str | None = None, **settings: Any
+    ) -> Explanation:
+        """What `seqtide.explain` says, of the last tick's horizon."""
+        question = self._asked(Question, name, settings | {"steps": steps})
+        return answers.explain(self._snapshot(segment), question)
+
+    def next(
+        self, steps: Steps = (), *, segment: str | None = None, name: str | None = None, **settings: Any
+    ) -> Outlook:
+        """Only what comes next. With no steps, the commonest items."""
+        question = self._asked(WhatNext, name, settings | {"steps": steps})
+        return answers.what_next(self._snapshot(segment), question)
+
+    def customers(
+        self,
+        steps: Steps,
+        without: Steps | None = None,
+        *,
+        segment: str | None = None,
+        name: str | None = None,
+        **settings: Any,
+    ) -> pl.DataFrame:
+        """What `seqtide.customers` lists, of the last tick's horizon."""
+        question = self._asked(Who, name, settings | {"steps": steps, "without": without})
+        return customers_of(self._snapshot(segment), question)
+
+    def _asked(self, model: type[_Asked], name: str | None, settings: dict[str, Any]) -> _Asked:
+        queries = self._settings.by_name()
+        if name not in queries:
+            raise InputError(f"there is no query named {name!r}")
+        usual = queries[name].defaults_for(settings.get("rank"))
+        return model.load(_given({key: usual[key] for key in usual.keys() & model.model_fields} | settings))
+
+    def _snapshot(self, segment: str | None) -> Snapshot:
+        if (segment is None) != (self._settings.segment_field is None):
+            raise InputError("give segment if, and only if, the stream has a segment_field")
+        found = self._ticker.segments.get(segment)
+        snapshot = found.snapshot() if found else None
+        if snapshot is None:
+            raise InputError("no closed window holds an event here; add events, then advance or flush")
+        return snapshot
 
     def _horizon(self, segment: str | None) -> Horizon:
         segments = self._ticker.segments
@@ -175,7 +258,15 @@ def _count_is_idle(settings: Mining) -> bool:
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
+    """Without those that are None. A Pattern stands for its steps, also among those to track."""
+    given = {name: _plain(value) for name, value in settings.items() if value is not None}
+    if isinstance(track := settings.get("track"), Pattern | list | tuple):
+        given["track"] = [track.steps] if isinstance(track, Pattern) else list(map(_plain, track))
+    return given
+
+
+def _plain(value: Any) -> Any:
+    return value.steps if isinstance(value, Pattern) else value
 
 
 def _names(itemset: Iterable[str]) -> list[str]:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, with_config
 
 from seqtide.settings import Fields, Query
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class Published(BaseModel):
@@ -21,6 +24,33 @@ class Published(BaseModel):
 
 def spell_steps(steps: list[list[str]]) -> str:
     return " → ".join(" + ".join(step) for step in steps)
+
+
+class Shown(Published):
+    """An answer that becomes a data frame, and that a notebook draws."""
+
+    def to_polars(self) -> "pl.DataFrame":
+        """A row for each pattern of a tick, each step of an explanation, or each item that comes next."""
+        from seqtide import notebook
+
+        return notebook.frame(self)
+
+    def to_pandas(self) -> Any:
+        from seqtide import notebook
+
+        return notebook.to_pandas(self.to_polars())
+
+    def __repr__(self) -> str:
+        from seqtide import notebook
+
+        return notebook.text(self)
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        from seqtide import notebook
+
+        return notebook.html(self)
 
 
 # A tick can list thousands of these, so they are plain dataclasses, which pydantic reads and writes all the same.
@@ -98,7 +128,7 @@ class Offsets(Published):
     """The first offset that the miner had not seen."""
 
 
-class Tick(Published):
+class Tick(Shown):
     """One query's top k patterns of one horizon, `[start, end)`."""
 
     version: Literal[1] = 1

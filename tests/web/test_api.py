@@ -9,25 +9,33 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 from itertools import islice, product
 from types import SimpleNamespace
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 import jsonschema
+import polars as pl
 import pytest
 
 import seqtide
 from rig import Rig, until
 from seqtide.stream.blocks import journal_partition
 from seqtide.web.endpoints import ENDPOINTS, MAX_STREAMS
-from workloads import shoppers
+from workloads import START, shoppers
 
 TOKEN = "open-sesame-17"
 AUTHORIZED = {"Authorization": f"Bearer {TOKEN}"}
 QUERY = {"top": 6, "max_length": 3, "max_gap": "2m"}
+NAMED = {"rank": "trend", "max_span": "30s", "min_support": 1, "track": ["i0 -> i1"]}
+MARKS = {"new", "previous_rank", "previous_support"}
 SEGMENTS = ["s0", "s4"]
 EVENTS = [
     event | {"shop": SEGMENTS[event["shop"] == "s0"], "customer": f"person-{event['customer']}"}
     for event in shoppers(5, 1500, 600, segments=2)
 ]
+EVENTS += [  # A habit that begins in the last window, for the ranks that list only what stands out.
+    {"shop": shop, "customer": f"person-new-{who}", "time": START + 541 + who + 5 * step, "items": [item]}
+    for shop, who, (step, item) in product(SEGMENTS, range(40), enumerate(["late", "later", "last"]))
+]
+WINDOWS = {"window_length": "1m", "window_count": 4, "segment_field": "shop"}
 
 
 def get(worker, path, status=200, **parameters):
@@ -57,8 +65,8 @@ def inside(tick):
 def service(kafka, tmp_path_factory):
     assert {journal_partition(segment, 2) for segment in SEGMENTS} == {0, 1}
     with Rig(kafka.address, "web", tmp_path_factory.mktemp("web")) as rig:
-        settings = QUERY | {"window_length": "1m", "window_count": 4, "segment_field": "shop"}
-        environment = os.environ | {"SEQTIDE_TOKEN": TOKEN}
+        settings = QUERY | WINDOWS
+        environment = os.environ | {"SEQTIDE_TOKEN": TOKEN, "SEQTIDE_QUERIES": json.dumps({"odd": NAMED})}
         workers = [rig.worker(environment, journal_partitions=2, **settings) for _ in range(2)]
         routes = list(product(workers, SEGMENTS))
 
@@ -72,11 +80,17 @@ def service(kafka, tmp_path_factory):
             rig.produce([b"{", b"{", {"time": 5, "items": ["x"], "shop": "s0"}])
             rig.run("send", rig.file(EVENTS), "--flush", "--segment-field", "shop")
             streamed = sent(response, 10)
-        published = rig.ticks(20)
-        ticks = {segment: [tick for tick in published if tick["segment"] == segment] for segment in SEGMENTS}
-        until(lambda: all(len(get(w, "/api/ticks", segment=s)) == 10 for w, s in routes), "the feeds")
+        until(
+            lambda: all(len(get(w, "/api/ticks", segment=s, name="odd")) == 10 for w, s in routes),
+            "the feeds",
+        )
+        published = [json.loads(record.value) for record in rig.records("patterns")]
+        ticks, named = (
+            {s: [t for t in published if (t["segment"], t.get("name")) == (s, name)] for s in SEGMENTS}
+            for name in (None, "odd")
+        )
         yield SimpleNamespace(
-            rig=rig, workers=workers, routes=routes, ticks=ticks, early=early, streamed=streamed
+            rig=rig, workers=workers, routes=routes, ticks=ticks, named=named, early=early, streamed=streamed
         )
 
 
@@ -88,6 +102,19 @@ def test_every_worker_has_every_segments_ticks(service):
         assert get(worker, "/api/ticks", segment=segment, count=2) == ticks[-2:]
         assert get(worker, "/api/ticks/latest", segment=segment) == ticks[-1]
         assert [listed["name"] for listed in get(worker, "/api/segments")["segments"]] == SEGMENTS
+
+
+def test_a_named_query_has_its_ticks_and_lends_its_settings(service):
+    for worker, segment in service.routes:
+        ticks, place = service.named[segment], {"segment": segment, "name": "odd"}
+        assert get(worker, "/api/ticks", **place) == ticks
+        with stream(worker, recent=2, **place) as response:
+            assert sent(response, 2) == ticks[-2:]
+        assert get(worker, "/api/queries")["queries"][1] == {"name": "odd", "query": ticks[-1]["query"]}
+        (tracked,) = ticks[-1]["tracked"]
+        assert get(worker, "/api/top", **place)["tracked"] == [tracked]
+        assert get(worker, "/api/explain", steps="i0 -> i1", **place)["funnel"] == tracked["funnel"]
+        assert get(worker, "/api/customers", steps="i0 -> i1", **place)["total"] == tracked["support"] > 0
 
 
 def test_the_stream_brings_new_ticks_and_resumes(service):
@@ -105,25 +132,59 @@ def test_the_stream_brings_new_ticks_and_resumes(service):
         {},
         {"top": 15, "max_gap": ""},
         {"starts_with": "i2", "exclude": ["i0", "i1"], "min_length": 1, "max_gap": "9s"},
+        {"consecutive": True, "distinct": True, "track": ["i0 -> i1", "i1 -> i0 + i2"]},
+        {"max_span": "50s", "collapse_repeats": True, "min_support": "5%"},
+        {"rank": "surprise"},
+        {"rank": "trend"},
+        {"rank": "contrast", "cohort": "late"},
     ],
 )
 def test_any_worker_mines_the_live_horizon_as_mine_does(service, asked):
+    settings = {name: value or None for name, value in (QUERY | WINDOWS | asked).items()}
+    mined = {tick.segment: json.loads(tick.to_json()) for tick in seqtide.mine(EVENTS, **settings)}
     for worker, segment in service.routes:
-        tick, found = service.ticks[segment][-1], get(worker, "/api/top", segment=segment, **asked)
-        wanted = seqtide.mine(
-            inside(tick), **{name: value or None for name, value in (QUERY | asked).items()}
+        tick, found = mined[segment], get(worker, "/api/top", segment=segment, **asked)
+        unmarked = [{key: p[key] for key in p.keys() - MARKS} for p in tick["patterns"]]
+        assert found["patterns"] == unmarked != []
+        assert all(found.get(key) == tick.get(key) for key in ("start", "end", "customers", "tracked"))
+
+
+@pytest.mark.parametrize("kind", ["json", "csv", "jsonl", "parquet"])
+def test_any_worker_lists_customers_in_pages(service, kind):
+    read = {
+        "json": lambda body: pl.DataFrame(json.loads(body)["customers"]),
+        "csv": pl.read_csv,
+        "jsonl": pl.read_ndjson,
+        "parquet": pl.read_parquet,
+    }[kind]
+    asked = {"steps": "i0", "without": "i0 -> i1"}
+    for worker, segment in service.routes:
+        wanted = seqtide.customers(inside(service.ticks[segment][-1]), max_gap="2m", **asked)["customer"]
+        url, pages = (
+            f"{worker.url}/api/customers?{urlencode(asked)}&segment={segment}&count=3&format={kind}",
+            [],
         )
-        assert found["patterns"] == json.loads(wanted.to_json())["patterns"] != []
-        assert all(found[key] == tick[key] for key in ("segment", "start", "end", "customers"))
+        while url:
+            with urllib.request.urlopen(urllib.request.Request(url, headers=AUTHORIZED), timeout=60) as page:
+                pages.append(read(page.read())["customer"].to_list())
+                link = re.fullmatch('<(.*)>; rel="next"', page.headers.get("Link", ""))
+            url = link and urljoin(url, link[1])
+        assert pages == [wanted[at : at + 3].to_list() for at in range(0, len(wanted), 3)]
+        assert len(pages) > 1
+
+
+def test_items_are_found_by_part_of_a_name_or_a_misspelt_one(service):
+    for like, nearest in (("LATE ", "late"), ("lat", "late"), ("latte", "late"), ("i1", "i1")):
+        assert get(service.workers[0], "/api/items", segment="s0", like=like)["items"][0]["item"] == nearest
 
 
 def test_any_worker_explains_as_explain_does(service):
     for worker, segment in service.routes:
         tick = service.ticks[segment][-1]
-        pattern = tick["patterns"][0]
+        pattern = tick["patterns"][1]
         found = get(worker, "/api/explain", segment=segment, steps=json.dumps(pattern["steps"]))
         wanted = seqtide.explain(
-            inside(tick), pattern["steps"], max_gap="2m", start=tick["start"], end=tick["end"]
+            inside(tick), pattern["steps"], max_gap="2m", start=tick["start"], end=tick["end"], window_count=4
         )
         assert found == json.loads(wanted.to_json()) | {"segment": segment}
         assert (found["funnel"], len(found["samples"])) == (pattern["funnel"], 5)
@@ -162,6 +223,12 @@ def test_status_is_that_of_the_whole_service(service):
         ("top", {"max_gap": "soon"}, 400, "write a duration"),
         ("top", {"segment": ""}, 400, "name a segment"),
         ("top", {"segment": "s9"}, 404, "/api/segments"),
+        ("top", {"rank": "contrast"}, 400, "rank contrast needs cohort"),
+        ("top", {"name": "even"}, 404, "/api/queries"),
+        ("top", {"where": "1 = 1"}, 400, "no setting 'where'"),
+        ("customers", {"steps": "i0", "define": "x=1"}, 400, "no setting 'define'"),
+        ("customers", {"steps": "i0", "offset": 3}, 400, "the first page's end"),
+        ("customers", {"steps": "i0", "end": "2020-01-01"}, 410, "without end"),
         ("explain", {}, 400, "steps is required"),
         ("explain", {"steps": "[[]]"}, 400, "every step needs an item"),
         ("next", {"steps": " -> ".join("a" * 201)}, 400, "at most 200 items"),
@@ -193,6 +260,7 @@ def test_customers_and_the_token_stay_private(service):
     for worker in service.workers:
         assert "person-" in str(get(worker, "/api/explain", segment="s0", steps="i0"))
         assert worker.get("/api/explain?segment=s0&steps=i0")[0] == 401
+        assert worker.get("/api/customers?segment=s0&steps=i0")[0] == 401
         status, metrics = worker.get("/metrics")
         assert status == 200
         assert not any(secret in metrics + worker.log.read_text() for secret in ("person-", TOKEN))

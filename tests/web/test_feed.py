@@ -10,14 +10,15 @@ from seqtide.stream.metrics import REGISTRY
 from seqtide.units import MINUTE, SECOND, iso, moment
 from seqtide.web import endpoints
 from seqtide.web.feed import Reconciliations
-from seqtide.web.recent import KEPT_TICKS, Recent
+from seqtide.web.recent import KEPT_TICKS, ListKey, Recent
 from seqtide.web.server import Server, bind
 
+MAIN = ListKey()
 
-def tick(end, segment=None, size=0):
-    return json.dumps(
-        {"segment": segment, "end": iso(moment(end * SECOND)), "customers": 1, "x": "x" * size}
-    ).encode()
+
+def tick(end, segment=None, size=0, **more):
+    heading = {"segment": segment, "end": iso(moment(end * SECOND)), "customers": 1}
+    return json.dumps(heading | {"x": "x" * size} | more).encode()
 
 
 def ends(ticks):
@@ -38,7 +39,7 @@ def test_repeats_and_foreign_records_are_skipped():
         b"\n" + tick(3) + b"\r\n",
     ):
         recent.add(message)
-    assert [kept.message.strip(b" ") for kept in recent.last(None, 9)] == [tick(1), tick(2), tick(3)]
+    assert [kept.message.strip(b" ") for kept in recent.last(MAIN, 9)] == [tick(1), tick(2), tick(3)]
 
 
 def test_memory_is_bounded_and_every_segment_keeps_its_latest_tick():
@@ -46,29 +47,53 @@ def test_memory_is_bounded_and_every_segment_keeps_its_latest_tick():
     for end in range(10):
         for segment in range(1_000):
             recent.add(tick(end, str(segment), 1_000))
-    assert sum(len(kept.message) for ticks in recent.segments.values() for kept in ticks) < 5_000_000
-    assert all(ends(recent.last(str(segment), 2)) == [8, 9] for segment in range(1_000))
+    assert sum(len(kept.message) for ticks in recent.lists.values() for kept in ticks) < 5_000_000
+    assert all(ends(recent.last(ListKey(str(segment)), 2)) == [8, 9] for segment in range(1_000))
     for segment in range(1_000, 4_000):
         recent.add(tick(10, str(segment), 1_000))
-    assert 2_000 < len(recent.segments) < 3_000
-    assert ("0" in recent.segments, "3999" in recent.segments) == (False, True)
+    assert 2_000 < len(recent.lists) < 3_000
+    assert (ListKey("0") in recent.lists, ListKey("3999") in recent.lists) == (False, True)
 
 
 def test_a_slow_reader_skips_ahead_and_a_waiting_one_is_woken():
     async def read():
         recent = Recent()
         recent.add(tick(1))
-        async with aclosing(recent.follow(None, None, 0.01)) as stream:
+        async with aclosing(recent.follow(MAIN, None, 0.01)) as stream:
             seen = [await anext(stream)]
             for end in range(2, 201):
                 recent.add(tick(end))
             seen += [await anext(stream) for _ in range(KEPT_TICKS)]
             assert await anext(stream) is None
-        async with aclosing(recent.follow(None, seen[-1].end, 600)) as stream:
+        async with aclosing(recent.follow(MAIN, seen[-1].position, 600)) as stream:
             asyncio.get_running_loop().call_later(0.01, recent.add, tick(201))
             return [*seen, await anext(stream)]
 
     assert ends(asyncio.run(read())) == [1, *range(201 - KEPT_TICKS, 202)]
+
+
+def test_each_query_has_its_own_ticks():
+    recent = Recent()
+    for message in (tick(1), tick(1, name="odd"), tick(2, name="odd")):
+        recent.add(message)
+    assert [ends(recent.last(key, 9)) for key in (MAIN, ListKey(name="odd"))] == [[1], [1, 2]]
+
+
+def test_a_rebuild_replaces_all_ticks_and_reaches_an_open_stream():
+    async def read():
+        recent = Recent()
+        for message in (tick(8), tick(9), tick(9, "gone")):
+            recent.add(message)
+        async with aclosing(recent.follow(MAIN, recent.last(MAIN, 1)[0].position, 600)) as stream:
+            for message in (tick(3, generation=1), tick(10), tick(4, generation=1)):
+                recent.add(message)
+            seen = [await anext(stream), await anext(stream)]
+        assert (list(recent.lists), recent.last(MAIN, 9)) == ([MAIN], seen)
+        return seen
+
+    seen = asyncio.run(read())
+    assert ends(seen) == [3, 4]
+    assert endpoints._position(endpoints._event_id(seen[0].position)) == seen[0].position
 
 
 def test_a_client_that_stops_reading_is_dropped(monkeypatch):

@@ -1,20 +1,22 @@
 """Questions beside a miner whose thread and holdings the test controls."""
 
 import asyncio
+import json
 import threading
 from types import SimpleNamespace as Fake
 
 import pytest
+from aiohttp.test_utils import make_mocked_request
 
 from oracle import columns
-from seqtide.explaining.question import WhatNext
 from seqtide.settings import Mining
 from seqtide.stream.thread import MiningThread
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND
 from seqtide.web.errors import Refusal
-from seqtide.web.horizons import MAX_QUESTIONS, Horizons
-from seqtide.web.parameters import admit
+from seqtide.web.horizons import Horizons
+from seqtide.web.parameters import CustomersParameters, OnHorizon, admit, parse
+from seqtide.web.questions import MAX_QUESTIONS, Questions
 
 
 @pytest.fixture
@@ -28,7 +30,12 @@ def miner():
     replay, thread = Fake(ticker=ticker, recovering=False), MiningThread()
     agent = Fake(holdings={0: Fake(replay=replay)}, thread=thread)
     horizons = Horizons(Fake(miner=agent, context=Fake(journal_partitions=1)), {})
-    return Fake(replay=replay, ticker=ticker, compute=thread.compute, ask=horizons.ask)
+    questions = Questions(Mining(), lambda asked: horizons.snapshot(asked.segment))
+
+    def ask(segment, work):
+        return questions.ask(OnHorizon(segment=segment), work)
+
+    return Fake(replay=replay, ticker=ticker, compute=thread.compute, ask=ask)
 
 
 def covered(snapshot):
@@ -71,6 +78,30 @@ def test_a_recovering_miner_does_not_answer(miner):
 
 def test_the_work_of_an_explanation_is_limited():
     horizon = Fake(tc=lambda _: 2_000_000, occurrences=2_000_000)
-    admit(WhatNext(steps=["a"] * 4), horizon)
+    admit([[["a"]] * 4], horizon)
     with pytest.raises(Refusal, match="give fewer"):
-        admit(WhatNext(steps=["a"] * 5), horizon)
+        admit([[["a"]] * 5], horizon)
+
+
+def test_later_pages_of_customers_outlive_their_horizon():
+    ticker = Ticker(Mining(window_length="5s", window_count=1))
+    ticker.add(columns([(who, time, "a") for time, group in ((1, "abc"), (6, "xyz")) for who in group]))
+
+    async def latest(_):
+        return ticker.segments[None].snapshot()
+
+    async def page(url):
+        request = make_mocked_request("GET", f"/api/{url}")
+        answer = await questions.customers(request, parse(CustomersParameters, request, Mining()))
+        return json.loads(answer.body)
+
+    questions = Questions(Mining(), latest)
+    list(ticker.advance(5 * SECOND))
+    first = asyncio.run(page("customers?steps=a&count=2"))
+    list(ticker.advance(10 * SECOND))
+    second = asyncio.run(page(first["next"]))
+    assert [row["customer"] for row in first["customers"] + second["customers"]] == ["a", "b", "c"]
+    assert (second["end"], second["total"], "next" in second) == (first["end"], 3, False)
+    with pytest.raises(Refusal) as refused:
+        asyncio.run(page(first["next"] + "&max_gap=1s"))
+    assert refused.value.status == 410

@@ -20,6 +20,8 @@ COMMANDS = {
     "inspect": "Show what a file or a topic holds, and the command that would mine it.",
     "mine": "Mine files, with no Kafka.",
     "explain": "Show a pattern's funnel, step times, sample customers and what comes next.",
+    "customers": "List everyone who took some steps, and not yet others.",
+    "explore": "Serve the page on files, with no Kafka.",
     "apriori": "Find maximal sequences with AprioriAll, AprioriSome or DynamicSome.",
     "reconcile": "Check published ticks against the input topic, with AprioriAll.",
     "simulate": "Send the demo's simulated shoppers to the input topic.",

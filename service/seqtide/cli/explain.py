@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from seqtide.cli.options import json_option, with_settings
-from seqtide.cli.terminal import announce_compiling, out, plain, say
-from seqtide.explaining.question import Explanation, FileQuestion
+from seqtide.cli.terminal import announce_compiling, out, plain, say, times
+from seqtide.explaining.question import Explanation, FileQuestion, Next
 from seqtide.units import iso
 
 
@@ -24,14 +24,14 @@ def explain(files: tuple[str, ...], as_json: bool, settings: FileQuestion) -> No
 
     \b
       seqtide explain orders.csv --steps "tea -> milk + jam"
-      seqtide explain orders.csv --steps tea --max-gap 7d --next 20 --json
+      seqtide explain orders.csv --steps tea --max-gap 7d --next 20 --next-by ratio
       seqtide explain orders.csv --steps "tea -> milk" --start 2026-03-01 --end 2026-04-01
     """
     from seqtide.explaining.answers import explain_events
     from seqtide.files import read
 
     announce_compiling()
-    for found in explain_events(read(list(files), settings, say), settings):
+    for found in explain_events(read(list(files), settings, say, inform=say), settings):
         if as_json:
             click.echo(found.to_json().encode())
         else:
@@ -40,7 +40,7 @@ def explain(files: tuple[str, ...], as_json: bool, settings: FileQuestion) -> No
 
 def _view(found: Explanation) -> Group:
     title = f"{found.support:,} of {found.customers:,} customers"
-    period = f"  {iso(found.start.replace(microsecond=0))} to {iso(found.end.replace(microsecond=0))}"
+    period = f"  {iso(found.start)} to {iso(found.end)}"
     segment = plain(f"{found.segment}  ") if found.segment else ""
     waits = ["", *map(_span, found.median_seconds), *[""] * len(found.steps)]
     befores = [found.customers, *found.funnel]
@@ -55,7 +55,7 @@ def _view(found: Explanation) -> Group:
         for number, (ts, tc) in enumerate(zip(found.ts, found.tc, strict=True), 1)
         if ts
     ]
-    following = [(f"{n.support:,}", f"{n.confidence:.1%}", f"{n.lift:.2f}", n.item) for n in found.next]
+    following = [(f"{n.support:,}", f"{n.confidence:.1%}", *_chance(n), n.item) for n in found.next]
     samples = [
         ("" if at else sample.customer, iso(transaction.time), _basket(step, transaction.items))
         for sample in found.samples
@@ -63,13 +63,25 @@ def _view(found: Explanation) -> Group:
     ]
     return Group(
         Text.assemble((segment, "bold cyan"), (title, "bold"), period),
+        *([_against_chance(found)] if found.expected else []),
         *([Text(plain(found.note), "yellow")] if found.note else []),
         "",
-        *_table(("support", "went on", "median wait", "TC", "step"), funnel),
+        *_table(("support", "went on", "finishers' median wait", "TC", "step"), funnel),
         *_table(("step", "TS: (customer, transaction)"), pairs),
-        *_table(("support", "confidence", "lift", "comes next"), following),
+        *_table(("support", "confidence", "observed", "expected", "ratio", "comes next"), following),
         *_table(("customer", "time", "transaction"), samples),
     )
+
+
+def _against_chance(found: Explanation) -> str:
+    observed, expected, ratio = _chance(found)
+    return f"{observed} took the last step for the first time after the others, where {expected} were expected: {ratio}"
+
+
+def _chance(counted: Explanation | Next) -> tuple[str, str, str]:
+    if counted.observed is None or not counted.expected:
+        return "", "", ""
+    return f"{counted.observed:,}", f"{counted.expected:,.1f}", times(counted.observed, counted.expected)
 
 
 def _table(titles: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> list[Table | str]:

@@ -37,7 +37,7 @@ def mine(
     if report:
         from seqtide.web.report import Report
 
-        page = Report(report, ", ".join(Path(file).name for file in files))
+        page = Report(report, files, settings)
     printing = not output and (as_json or not report)
     announce_compiling()
     with progress("mining", beside_output=printing) as update:

@@ -1,12 +1,14 @@
-"""Answers questions about a snapshot. Each call blocks until done, and changes nothing."""
+"""Explains patterns on a snapshot. Each call blocks until done, and changes nothing."""
 
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from functools import cached_property, partial
+from heapq import nsmallest
 
 import numpy as np
+from numpy.typing import NDArray
 
-from seqtide.errors import InputError
 from seqtide.events import Events
+from seqtide.explaining.items import no_such_item
 from seqtide.explaining.question import (
     Explanation,
     FileQuestion,
@@ -17,99 +19,147 @@ from seqtide.explaining.question import (
     Transaction,
     WhatNext,
 )
-from seqtide.explaining.timeline import Numbers, Timeline, least
+from seqtide.explaining.snapshots import snapshots
+from seqtide.ranks.chance import Chance
+from seqtide.settings import Limits
 from seqtide.ticker.measures import pattern_id
 from seqtide.ticker.segment import Snapshot
-from seqtide.units import SECOND, iso, micros, moment
-from seqtide.window.horizon import Horizon
+from seqtide.units import SECOND, moment
+
+Numbers = NDArray[np.int64]
 
 
 def explain_events(events: Events, question: FileQuestion) -> Iterator[Explanation]:
     """One explanation for each segment, by name. Raises InputError if the period holds no event."""
-    first, last = int(events.time.min()), int(events.time.max())
-    start = micros(question.start) if question.start else first
-    end = micros(question.end) if question.end else last + 1
-    if not ((start <= events.time) & (events.time < end)).any():
-        raise InputError(
-            f"no event lies between --start and --end; they run from {iso(moment(first))} to {iso(moment(last))}"
-        )
-    for name, part in events.segments_by_name():
-        yield explain(snapshot(name, part, start, end), question)
-
-
-def snapshot(segment: str | None, events: Events, start: int, end: int) -> Snapshot:
-    """Those of one segment's `events` that lie in `[start, end)`."""
-    inside = events.take(np.flatnonzero((start <= events.time) & (events.time < end)))
-    return Snapshot(segment, start, end, Horizon.of(inside) if len(inside) else Horizon())
-
-
-def what_next(snapshot: Snapshot, question: WhatNext) -> Outlook:
-    timeline, _, ends = _match(snapshot, question)
-    return _outlook(snapshot, question, timeline, ends)
+    return (explain(snapshot, question) for snapshot in snapshots(events, question, question.window_count))
 
 
 def explain(snapshot: Snapshot, question: Question) -> Explanation:
-    """A supporter's match is the one that ends first, with each earlier step as late as it can be."""
-    timeline, holding, ends = _match(snapshot, question)
-    matches = [timeline.firsts(ends[-1])]
-    for earlier in reversed(ends[:-1]):
-        matches.insert(0, timeline.latest_before(earlier, matches[0]))
-    times = [timeline.time[step] for step in matches]
-    latest = timeline.least(question.samples, matches[-1], -times[-1])
-    samples = [
-        Sample(
-            customer=customer,
-            transactions=[
-                Transaction(time=moment(int(timeline.time[step[at]])), items=timeline.basket(step[at]))
-                for step in matches
-            ],
+    return Explainer(snapshot, question.limits).explain(question)
+
+
+def what_next(snapshot: Snapshot, question: WhatNext) -> Outlook:
+    return Explainer(snapshot, question.limits).what_next(question)
+
+
+class Explainer:
+    """Answers any number of questions that have the same `limits`."""
+
+    def __init__(self, snapshot: Snapshot, limits: Limits) -> None:
+        self._snapshot, self._horizon, self._limits = snapshot, snapshot.horizon, limits
+        self._chances = snapshot.chances(limits)
+        self._matcher = self._chances.matcher
+
+    def explain(self, question: Question) -> Explanation:
+        """A supporter's match is the one that ends first, with each earlier step as late as it can be."""
+        steps = self._matcher.ids(question.steps)
+        who, times = self._matcher.matches(steps)
+        latest = _least(question.samples, -times[:, -1], who, self._horizon.customers.names)
+        outlook = self._outlook(question, len(who))
+        (chance,) = self._chances.of([question.steps])
+        waits = np.median(np.diff(times), axis=0) / SECOND if len(who) else np.empty(0)
+        return Explanation(
+            **dict(outlook),
+            id=pattern_id(question.steps),
+            funnel=self._matcher.funnels([steps])[0],
+            observed=chance and chance.observed,
+            expected=chance and round(chance.expected, 6),
+            tc=[self._horizon.tc(step) for step in question.steps],
+            ts=[self._earliest(step, question.pairs) for step in question.steps],
+            median_seconds=waits.tolist(),
+            samples=[self._sample(int(who[at]), times[at].tolist()) for at in latest],
         )
-        for at, customer in zip(latest, timeline.names(matches[-1][latest]), strict=True)
-    ]
-    return Explanation(
-        **dict(_outlook(snapshot, question, timeline, ends)),
-        id=pattern_id(question.steps),
-        funnel=[len(timeline.firsts(step)) for step in ends],
-        tc=list(map(len, holding)),
-        ts=[timeline.places(ts[timeline.least(question.pairs, ts, timeline.time[ts])]) for ts in holding],
-        median_seconds=[float(np.median(b - a)) / SECOND for a, b in pairwise(times) if len(a)],
-        samples=samples,
-    )
 
+    def what_next(self, question: WhatNext) -> Outlook:
+        if not question.steps:
+            return self._outlook(question, self._horizon.customer_count)
+        (funnel,) = self._matcher.funnels([self._matcher.ids(question.steps)])
+        return self._outlook(question, funnel[-1])
 
-def _match(snapshot: Snapshot, question: WhatNext) -> tuple[Timeline, list[Numbers], list[Numbers]]:
-    """For each step: its TS, and the transactions at which the pattern up to it can end."""
-    timeline = Timeline(snapshot.horizon, None if question.max_gap is None else micros(question.max_gap))
-    holding = list(map(timeline.holding, question.steps))
-    return timeline, holding, list(accumulate(holding, timeline.following))
-
-
-def _outlook(snapshot: Snapshot, question: WhatNext, timeline: Timeline, ends: list[Numbers]) -> Outlook:
-    horizon = snapshot.horizon
-    items, customers = horizon.items, horizon.customer_count
-    if ends:
-        support = len(timeline.firsts(ends[-1]))
-        later = timeline.following(ends[-1], timeline.histories(ends[-1]))
-    else:
-        support, later = customers, np.arange(len(timeline.time))
-    supports = timeline.supports(later)
-    supports[[items.ids[name] for name in question.exclude if name in items.ids]] = 0
-    found, listed = np.flatnonzero(supports), []
-    for item in found[least(question.next, -supports[found], found, items.names)]:
-        name, confidence = items.names[item], int(supports[item]) / support
-        lift = confidence * customers / len(timeline.firsts(timeline.holding([name])))
-        listed.append(
-            Next(item=name, support=supports[item], confidence=round(confidence, 6), lift=round(lift, 6))
+    def _outlook(self, question: WhatNext, support: int) -> Outlook:
+        return Outlook(
+            segment=self._snapshot.segment,
+            start=moment(self._snapshot.start),
+            end=moment(self._snapshot.end),
+            customers=self._horizon.customer_count,
+            steps=question.steps,
+            max_gap=question.max_gap,
+            max_span=question.max_span,
+            consecutive=question.consecutive or None,
+            distinct=question.distinct or None,
+            collapse_repeats=question.collapse_repeats or None,
+            exclude=list(question.exclude) or None,
+            support=support,
+            next=self._next(question, support) if support and question.next else [],
+            note=self._note(question),
         )
-    absent = [name for step in question.steps for name in step if not horizon.tc([name])]
-    return Outlook(
-        segment=snapshot.segment,
-        start=moment(snapshot.start),
-        end=moment(snapshot.end),
-        customers=customers,
-        steps=question.steps,
-        max_gap=question.max_gap,
-        support=support,
-        next=listed,
-        note=f"No transaction holds {absent[0]!r}." if absent else None,
-    )
+
+    def _next(self, question: WhatNext, support: int) -> list[Next]:
+        items, steps = self._horizon.items, question.steps
+        supports = self._matcher.next_items(self._matcher.ids(steps)).copy()
+        taken = question.items if question.distinct else set()
+        supports[list(items.find({*question.exclude, *taken}).values())] = 0
+        chances = self._chances.next(steps) if steps else {}
+        found = np.flatnonzero(supports)
+        if question.next_by == "ratio" and steps:
+            listed = nsmallest(question.next, found.tolist(), partial(self._by_ratio, chances))
+        else:
+            listed = found[_least(question.next, -supports[found], found, items.names)].tolist()
+        return [self._following(x, int(supports[x]), support, chances.get(items.names[x])) for x in listed]
+
+    def _by_ratio(self, chances: dict[str, Chance], item: int) -> tuple[bool, float, str]:
+        """Those that stand out as likelier come first: one customer where 0.01 were expected is only luck."""
+        name = self._horizon.items.names[item]
+        observed, expected, score = chances.get(name, (0, 0, 0))
+        ratio = round(observed / expected, 6) if expected else 0
+        is_likelier = ratio > 1 and score >= self._chances.bar
+        return not is_likelier, -ratio, name
+
+    def _following(self, item: int, support: int, before: int, chance: Chance | None) -> Next:
+        confidence = support / before
+        lift = confidence * self._horizon.customer_count / self._item_supports[item]
+        return Next(
+            item=self._horizon.items.names[item],
+            support=support,
+            confidence=round(confidence, 6),
+            observed=chance and chance.observed,
+            expected=chance and round(chance.expected, 6),
+            stands_out=chance and chance.score >= self._chances.bar,
+            lift=None if self._limits.limited else round(lift, 6),
+        )
+
+    @cached_property
+    def _item_supports(self) -> Numbers:
+        return self._matcher.next_items([])
+
+    def _earliest(self, step: list[str], count: int) -> list[tuple[str, int]]:
+        if not count:
+            return []
+        who, time, place = self._horizon.holding(step)
+        names = self._horizon.customers.names
+        return [(names[who[at]], int(place[at])) for at in _least(count, time, who, names)]
+
+    def _sample(self, customer: int, times: list[int]) -> Sample:
+        names = self._horizon.items.names
+        transactions = [
+            Transaction(time=moment(time), items=sorted(names[self._matcher.basket(customer, time)]))
+            for time in times
+        ]
+        return Sample(customer=self._horizon.customers.names[customer], transactions=transactions)
+
+    def _note(self, question: WhatNext) -> str | None:
+        items = [item for step in question.steps for item in step]
+        for item in items:
+            if not self._horizon.tc([item]):
+                return no_such_item(self._horizon, item)
+        if question.distinct and len(set(items)) < len(items):
+            return "These steps hold an item twice, so no list under --distinct has them."
+        return None
+
+
+def _least(count: int, values: Numbers, ids: NDArray[np.integer], names: NDArray[np.object_]) -> list[int]:
+    """The places of the `count` least `values`, in order. Ties go by the name of the id in that place."""
+    if not (count := min(count, len(values))):
+        return []
+    near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
+    return [int(row[2]) for row in nsmallest(count, zip(values[near], names[ids[near]], near, strict=True))]

@@ -1,56 +1,46 @@
 """What can be asked about given steps, and the forms of the answers."""
 
-import re
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
-import msgspec
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import Field
 
-from seqtide.patterns import Published
-from seqtide.settings import Duration, Fields, Group, Instant, Item, Items
+from seqtide.patterns import Published, Shown
+from seqtide.settings import Duration, Fields, Group, Instant, Limits, Steps, Windows
 
-
-def _parse(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if not value.startswith("["):
-        return [step.split(" + ") for step in re.split(" (?:->|→) ", value)]
-    try:
-        return msgspec.json.decode(value)
-    except (ValueError, RecursionError):
-        raise ValueError('write tea -> milk + jam, or JSON such as [["tea"], ["milk", "jam"]]') from None
+SomeSteps = Annotated[Steps, Field(min_length=1)]
 
 
-def _distinct(items: list[str]) -> list[str]:
-    if not items or not all(items):
-        raise ValueError("every step needs an item, and every item a name")
-    return sorted(set(items))
+class _Matching(Limits):
+    steps: Steps
+
+    @property
+    def items(self) -> set[str]:
+        """Those that the question names."""
+        return {item for step in self.steps for item in step}
+
+    @property
+    def limits(self) -> Limits:
+        """No item that the question names is excluded: whoever asks about one means to see it."""
+        exclude = tuple(item for item in self.exclude if item not in self.items)
+        return Limits.of(self).model_copy(update={"exclude": exclude})
 
 
-Step = Annotated[
-    list[Item], BeforeValidator(lambda x: [x] if isinstance(x, str | int) else x), AfterValidator(_distinct)
-]
-Steps = Annotated[list[Step], BeforeValidator(_parse, json_schema_input_type=str)]
-
-
-class WhatNext(Group):
+class WhatNext(_Matching):
     """Which items follow these steps?"""
 
     steps: Steps = []  # noqa: RUF012
     """The steps, as `tea -> milk + jam` or as JSON. With none, the answer lists the commonest items."""
-    max_gap: Duration | None = None
-    """The longest time between consecutive steps, inclusive."""
-    exclude: Items = ()
-    """An item to leave out of what comes next. May be repeated."""
     next: int = Field(10, ge=0, le=1_000)
     """How many of the items that come next to list."""
+    next_by: Literal["support", "ratio"] = "support"
+    """The order of what comes next: support, or ratio (observed over expected, those that stand out first)."""
 
 
 class Question(WhatNext):
     """Who took these steps, and how fast?"""
 
-    steps: Annotated[Steps, Field(min_length=1)]
+    steps: SomeSteps
     """Required: the pattern, as `tea -> milk + jam` or as JSON such as [["tea"], ["milk", "jam"]]."""
     samples: int = Field(5, ge=0, le=100)
     """How many customers to show, with the transactions that match."""
@@ -58,13 +48,37 @@ class Question(WhatNext):
     """How many pairs of each step's TS to list."""
 
 
-class FileQuestion(Fields, Question):
-    """The settings of `explain`."""
+class Who(_Matching):
+    """Who took these steps, and not those?"""
+
+    steps: SomeSteps
+    """Required: the steps that they took, as `tea -> milk + jam` or as JSON."""
+    without: SomeSteps | None = None
+    """Steps that they did not take, such as `cart -> pay`."""
+
+    @property
+    def items(self) -> set[str]:
+        return super().items.union(*(self.without or []))
+
+
+class Period(Group):
+    """Which part of a file is asked about."""
 
     start: Instant | None = None
     """Leave out the events before this time."""
     end: Instant | None = None
     """Leave out the events from this time on."""
+
+
+class FileQuestion(Fields, Period, Question):
+    """The settings of `explain`."""
+
+    window_count: int = Field(Windows.model_fields["window_count"].default, ge=1, le=100_000)
+    """How many equal windows the period counts as, in what is expected by chance."""
+
+
+class FileWho(Fields, Period, Who):
+    """The settings of `customers`."""
 
 
 class Next(Published):
@@ -74,11 +88,17 @@ class Next(Published):
     support: int
     confidence: float
     """Of the customers who took the given steps, the share who went on to take it."""
-    lift: float
-    """Its confidence over the share of all customers who took it."""
+    observed: int | None = None
+    """The customers who took it for the first time after the steps. Absent if there are no steps."""
+    expected: float | None = None
+    """How many would have by chance. The fair ratio is `observed` over this."""
+    stands_out: bool | None = None
+    """Whether chance alone would seldom give such a difference, in either direction."""
+    lift: float | None = None
+    """Its confidence over the share of all customers who took it. Absent under a gap, span or `consecutive`."""
 
 
-class Outlook(Published):
+class Outlook(Shown):
     """What follows given steps among the events of `[start, end)`."""
 
     segment: str | None = None
@@ -87,11 +107,16 @@ class Outlook(Published):
     customers: int
     steps: list[list[str]]
     max_gap: Duration | None = None
+    max_span: Duration | None = None
+    consecutive: Literal[True] | None = None
+    distinct: Literal[True] | None = None
+    collapse_repeats: Literal[True] | None = None
+    exclude: list[str] | None = None
     support: int
     next: list[Next]
-    """By falling support, then by item."""
+    """In the order of `next_by`, then by item."""
     note: str | None = None
-    """Why no customer took the steps."""
+    """Why no customer took the steps, or no list would hold them."""
 
 
 class Transaction(Published):
@@ -111,6 +136,10 @@ class Explanation(Outlook):
     id: str
     funnel: list[int]
     """The support of the first step, of the first two, and so on."""
+    observed: int | None = None
+    """The customers who took the last step for the first time after the others."""
+    expected: float | None = None
+    """How many would have by chance. Both are absent for one step, and where nothing was expected."""
     tc: list[int]
     """For each step on its own, how many transactions hold it."""
     ts: list[list[tuple[str, int]]]

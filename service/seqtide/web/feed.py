@@ -15,7 +15,7 @@ from seqtide.reconcile.report import Outcome, Report
 from seqtide.settings import Worker
 from seqtide.stream import metrics
 from seqtide.stream.context import log
-from seqtide.web.recent import KEPT_TICKS, Recent
+from seqtide.web.recent import KEPT_TICKS, ListKey, Recent
 
 _ONE_RUN = timedelta(minutes=10)
 _WORST_FIRST = ("mismatch", "unchecked", "match")
@@ -23,14 +23,14 @@ _RETRY_SECONDS = 5
 
 
 class Reconciliations:
-    """A run reports on many segments, and one's match must not hide another's mismatch.
+    """A run reports on many segments and queries, and one's match must not hide another's mismatch.
 
-    So `last` is the worst of each segment's latest report, among those within ten minutes of the newest.
+    So `last` is the worst of each list's latest report, among those within ten minutes of the newest.
     A mismatch stays for that long even if a later tick matches, so that a scrape cannot miss it.
     """
 
     def __init__(self) -> None:
-        self._reports: dict[str, OrderedDict[str | None, Report]] = {
+        self._reports: dict[str, OrderedDict[ListKey, Report]] = {
             outcome: OrderedDict() for outcome in _WORST_FIRST
         }
         self._measure()
@@ -45,16 +45,16 @@ class Reconciliations:
             report = Report.model_validate_json(message).model_copy(update={"differences": None})
         except ValidationError:
             return
-        now = report.checked_at.astimezone(UTC)
+        now, key = report.checked_at.astimezone(UTC), ListKey(report.segment, report.name)
         for found in self._reports.values():
-            earlier = found.get(report.segment)
+            earlier = found.get(key)
             if earlier and (
                 earlier.outcome != "mismatch" or report.outcome == "mismatch" or earlier.end == report.end
             ):
-                del found[report.segment]
+                del found[key]
             while found and now - next(iter(found.values())).checked_at.astimezone(UTC) > _ONE_RUN:
                 found.popitem(last=False)
-        self._reports[report.outcome][report.segment] = report
+        self._reports[report.outcome][key] = report
         self._measure(now.timestamp())
 
     def _measure(self, time: float = 0) -> None:
@@ -71,7 +71,8 @@ class Feed:
 
     @asynccontextmanager
     async def following(self, settings: Worker) -> AsyncIterator[None]:
-        back = KEPT_TICKS + (settings.max_segments if settings.segment_field else 0)
+        for_each_query = KEPT_TICKS + (settings.max_segments if settings.segment_field else 0)
+        back = for_each_query * len(settings.by_name())
         tasks = [
             asyncio.create_task(_tail(settings, topic, back, take))
             for topic, take in (

@@ -1,8 +1,4 @@
-"""Gets a question to the miner that holds its segment, and answers it without holding up a tick."""
-
-import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+"""Finds a segment's horizon for a question: in this worker's miner, or by forwarding to the one that holds it."""
 
 import aiohttp
 from aiohttp import web
@@ -14,12 +10,12 @@ from seqtide.stream.blocks import journal_partition
 from seqtide.stream.replay import Replay
 from seqtide.ticker.segment import Snapshot
 from seqtide.web.errors import Refusal
+from seqtide.web.replies import MEDIA_TYPES, Reply
 from seqtide.web.shared import Shared
 
-MAX_QUESTIONS = 8
-"""One is worked on, and the others wait."""
 _FORWARDED = "Seqtide-Forwarded"
 _TIMEOUT = aiohttp.ClientTimeout(total=120, sock_connect=3)
+_LONGEST_HEADER = 128 * 1024  # A Link repeats the URL of its request.
 _MOVING = "the horizon is being loaded, or is moving between workers; try again shortly"
 
 
@@ -29,8 +25,6 @@ class Horizons:
         self._miner, self._partitions = running.miner, context.journal_partitions
         self._headers = credentials | {_FORWARDED: "1"}
         self._notes = Shared(lambda: checkpoints.notes(context, list(range(self._partitions))), 1)
-        self._thread = ThreadPoolExecutor(1, "questions")
-        self._questions = 0
 
     def here(self, segment: str | None) -> bool:
         return self._partition(segment) in self._miner.holdings
@@ -42,24 +36,18 @@ class Horizons:
             raise Refusal(503, _MOVING)
         return holding.replay
 
-    async def ask(self, segment: str | None, work: Callable[[Snapshot], str]) -> str:
-        """Run `work` on the last tick's horizon. The miner's thread only hands over the snapshot."""
+    async def snapshot(self, segment: str | None) -> Snapshot:
+        """The last tick's horizon. The miner's thread only hands it over."""
         replay = self.replay(segment)
-        if self._questions >= MAX_QUESTIONS:
-            raise Refusal(429, f"{MAX_QUESTIONS} questions are under way; try again shortly")
 
         def take() -> Snapshot | None:
             found = replay.ticker.segments.get(segment)
             return found.snapshot() if found else None
 
-        self._questions += 1
-        try:
-            snapshot = await self._miner.thread.compute(take)
-            if snapshot is None:
-                raise Refusal(404, "no closed window holds an event here; see /api/segments and /api/status")
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work, snapshot)
-        finally:
-            self._questions -= 1
+        snapshot = await self._miner.thread.compute(take)
+        if snapshot is None:
+            raise Refusal(404, "no closed window holds an event here; see /api/segments and /api/status")
+        return snapshot
 
     async def forward(self, request: web.Request, segment: str | None) -> web.Response:
         """The answer of the worker that holds `segment`. A request is forwarded once at most."""
@@ -71,17 +59,18 @@ class Horizons:
         try:
             url = URL(note.owner.rstrip("/") + request.rel_url.raw_path_qs, encoded=True)
             async with (
-                aiohttp.ClientSession(headers=self._headers, timeout=_TIMEOUT) as session,
+                aiohttp.ClientSession(
+                    headers=self._headers, timeout=_TIMEOUT, max_field_size=_LONGEST_HEADER
+                ) as session,
                 session.get(url, allow_redirects=False) as answer,
             ):
-                if answer.status in (401, 403) or answer.content_type != "application/json":
+                if answer.status in (401, 403) or answer.content_type not in MEDIA_TYPES.values():
                     raise Refusal(
                         502,
                         f"{note.owner} holds this horizon but refused; give all workers one SEQTIDE_TOKEN",
                     )
-                return web.Response(
-                    status=answer.status, body=await answer.read(), content_type="application/json"
-                )
+                body, link = await answer.read(), answer.headers.get("Link")
+                return Reply(body, answer.content_type, link, answer.status).response()
         except (aiohttp.ClientError, TimeoutError, ValueError):
             raise Refusal(
                 503, f"{note.owner} holds this horizon but did not answer; try again, or check its --url"

@@ -3,32 +3,39 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from seqtide.errors import InputError
 from seqtide.events import Events
-from seqtide.explaining.answers import explain, snapshot
-from seqtide.explaining.question import Question
+from seqtide.explaining.answers import Explainer
+from seqtide.explaining.question import Question, WhatNext
+from seqtide.explaining.snapshots import snapshot
 from seqtide.patterns import Tick
+from seqtide.settings import Fields, Limits, Mining
+from seqtide.settings.group import as_flags
 from seqtide.units import micros
-from seqtide.web.assets import assets, suffix
-from seqtide.web.recent import KEPT_TICKS, Recent
+from seqtide.web.assets import assets, data_element, suffix, title_of
+from seqtide.web.recent import KEPT_TICKS, ListKey, Recent
 
 EXPLAINED = 100
-"""The most patterns of a segment's last tick that are explained."""
+"""The most patterns of one tick that are explained."""
 EXPLAINED_IN_ALL = 2_000
+"""Each takes about 2 kB of the file."""
+TRANSACTIONS_IN_ALL = 100_000_000
+"""An explanation reads its tick's transactions, so this many bound the time for all."""
+_NEXT = 5
 
 
 class Report:
     """Keeps the ticks that a worker would. Raises InputError at once for a path that cannot be right."""
 
-    def __init__(self, path: Path, title: str) -> None:
+    def __init__(self, path: Path, files: Sequence[str], settings: Mining) -> None:
         if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir():
             raise InputError(f"--report {path} must end in .html, in a folder that exists")
-        self._path, self._title = path, title
+        self._path, self._files, self._settings = path, files, settings
         self._recent, self._count = Recent(), 0
 
     def keep(self, ticks: Iterable[Tick]) -> Iterator[Tick]:
@@ -40,36 +47,80 @@ class Report:
 
     def write(self, events: Events, say: Callable[[str], None]) -> None:
         """`events` are those that the ticks were mined from."""
-        kept = self._recent.segments
-        share = max(1, min(EXPLAINED, EXPLAINED_IN_ALL // max(1, len(kept))))
-        segments = [
-            {
-                "name": name,
-                "ticks": [json.loads(tick.message) for tick in self._recent.last(name, KEPT_TICKS)],
-                "explanations": _explanations(Tick.model_validate_json(kept[name][-1].message), part, share),
-            }
-            for name, part in events.segments_by_name()
-            if name in kept
-        ]
+        kept = {key: self._recent.last(key, KEPT_TICKS) for key in self._recent.lists}
+        ticks = {key: [Tick.model_validate_json(tick.message) for tick in kept[key]] for key in kept}
+        parts, explanations = dict(events.by_segment()), dict[ListKey, list[Any]]()
+        for tick, count in _shares(list(ticks.values())):
+            found = _explanations(tick, parts[tick.segment], count, self._settings.window_count)
+            explanations.setdefault(ListKey(tick.segment, tick.name), []).extend(found)
+        shown = sum(map(len, kept.values()))
+        data = {
+            "title": title_of(self._files),
+            "command": ["seqtide", "explain", *self._files, *_reading_flags(self._settings)],
+            "queries": [
+                {"name": name, "query": query.model_dump(mode="json", exclude_none=True)}
+                for name, query in self._settings.by_name().items()
+            ],
+            "lists": [
+                key._asdict()
+                | {
+                    "ticks": [json.loads(tick.message) for tick in kept[key]],
+                    "explanations": explanations.get(key, []),
+                }
+                for key in sorted(kept, key=lambda key: key.segment or "")
+            ],
+            "omitted": self._count - shown,
+        }
         try:
-            self._path.write_text(_page({"title": self._title, "segments": segments}), "utf-8", newline="\n")
+            self._path.write_text(_page(data), "utf-8", newline="\n")
         except OSError as error:
             raise InputError(
                 f"cannot write {self._path}: {error.strerror}; choose another --report"
             ) from None
-        shown = sum(map(len, kept.values()))
         part = f", with the last {shown:,} of {self._count:,} ticks" if shown < self._count else ""
         say(f"Wrote {self._path}{part}. It names sample customers.")
 
 
-def _explanations(tick: Tick, events: Events, count: int) -> list[Any]:
-    assert tick.query
-    horizon = snapshot(tick.segment, events, micros(tick.start), micros(tick.end))
-    questions = (
-        Question(steps=pattern.steps, max_gap=tick.query.max_gap, exclude=tick.query.exclude, next=5, pairs=0)
-        for pattern in tick.patterns[:count]
+def _shares(lists: list[list[Tick]]) -> list[tuple[Tick, int]]:
+    """How many leading patterns of each tick to explain: first of each list's last tick, then of the earlier ones.
+
+    Within each of those two groups, every tick's first pattern comes before any tick's second.
+    """
+    latest = [ticks[-1] for ticks in lists]
+    earlier = sorted(
+        (tick for ticks in lists for tick in ticks[:-1]), key=lambda tick: tick.end, reverse=True
     )
-    return [explain(horizon, question).model_dump(mode="json", exclude_none=True) for question in questions]
+    room, transactions, shares = EXPLAINED_IN_ALL, TRANSACTIONS_IN_ALL, []
+    for group in (latest, earlier):
+        counts = [0] * len(group)
+        for place in range(EXPLAINED):
+            for at, tick in enumerate(group):
+                if place < len(tick.patterns) and room > 0 and transactions > 0:
+                    counts[at] += 1
+                    room, transactions = room - 1, transactions - tick.transactions
+        shares += [(tick, count) for tick, count in zip(group, counts, strict=True) if count]
+    return shares
+
+
+def _explanations(tick: Tick, events: Events, count: int, window_count: int) -> Iterator[Any]:
+    assert tick.query
+    cohort = () if tick.query.cohort is None else (tick.query.cohort,)
+    limits = Limits.of(tick.query).model_copy(update={"exclude": tick.query.exclude + cohort})
+    horizon = snapshot(tick.segment, events, micros(tick.start), micros(tick.end), window_count)
+    explainer = Explainer(horizon, limits)
+    for pattern in tick.patterns[:count]:
+        asked = {**dict(limits), "steps": pattern.steps, "next": _NEXT}
+        found = explainer.explain(Question.load(asked | {"pairs": 0}))
+        by_ratio = explainer.what_next(WhatNext.load(asked | {"next_by": "ratio"}))
+        yield json.loads(found.to_json()) | {"next_by_ratio": json.loads(by_ratio.to_json())["next"]}
+
+
+def _reading_flags(settings: Mining) -> list[str]:
+    """The options with which another command reads the same events, and cuts a period into as many windows."""
+    chosen = settings.model_dump(
+        mode="json", include={*Fields.model_fields, "window_count"}, exclude_defaults=True
+    )
+    return as_flags(chosen)
 
 
 def _page(data: Any) -> str:
@@ -84,11 +135,10 @@ def _page(data: Any) -> str:
     style = "\n".join(files[name] for name in re.findall(r'href="(\w+\.css)"', files["index.html"]))
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; "
     policy += f"script-src data: {_hash(imports)} {_hash(start)}"
-    inert = json.dumps(data, separators=(",", ":")).replace("<", r"\u003c")
     head, _, body = re.split("<!-- /?files -->", files["index.html"])
     return (
         f'{head}<meta http-equiv="Content-Security-Policy" content="{policy}">\n<style>{style}</style>\n'
-        f'<script type="application/json" id="data">{inert}</script>\n'
+        f"{data_element(data)}\n"
         f'<script type="importmap">{imports}</script>\n<script type="module">{start}</script>{body}'
     )
 
