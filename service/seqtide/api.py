@@ -20,6 +20,7 @@ from seqtide.files import Source, read
 from seqtide.notebook import Ticks
 from seqtide.patterns import Pattern, Tick
 from seqtide.settings import Group, Mining, Query, Sequencing, Streaming
+from seqtide.settings.query import RATIOS
 from seqtide.ticker.segment import Snapshot, answer, whole_ticks
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND, iso, micros, moment
@@ -120,7 +121,7 @@ def report(source: Source, path: str | PathLike[str], **settings: Any) -> Ticks:
     """Write the page of `seqtide mine --report` to `path`, and return all ticks. It names sample customers."""
     from seqtide.web.report import Report
 
-    loaded = Mining.load(_given(settings))
+    loaded = Mining.load({"ratios": RATIOS} | _given(settings))
     page = Report(Path(path), [fspath(source) if isinstance(source, str | PathLike) else "FILE"], loaded)
     events = read(source, loaded, _warn)
     found = Ticks(page.keep(ticks(events, loaded, _warn)))

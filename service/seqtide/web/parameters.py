@@ -62,7 +62,7 @@ def _capped(name: str, most: int, least: int = 1) -> Any:
 
 class TopParameters(Query, OnHorizon):
     top: int = _capped("top", MAX_TOP)
-    ratios: int = _capped("ratios", MAX_TOP, least=0)
+    ratios: int | None = _capped("ratios", MAX_TOP, least=0)
     max_patterns: int | None = _capped("max_patterns", MAX_PATTERNS)
 
 
@@ -132,7 +132,7 @@ def _named(name: str | None, settings: Mining) -> Query:
 
 def _inherited(model: type[Group], query: Query, rank: str | None) -> dict[str, Any]:
     values = query.defaults_for(rank)
-    values |= {name: min(values[name], MAX_TOP) for name in ("top", "ratios")}
+    values |= {name: min(values[name], MAX_TOP) for name in ("top", "ratios") if values[name]}
     del values["max_patterns"]
     return {name: value for name, value in values.items() if name in model.model_fields}
 

@@ -47,6 +47,11 @@ export function drawList({ tick, history }, open, onOpen) {
   const [figures, against] = QUESTIONS[rankOf(tick?.query)].columns;
   setText(byId("columns").querySelector(".support"), figures);
   setText(byId("columns").querySelector(".ratio"), against);
+  // A large horizon's ticks have no ratios unless --ratios asks for them. An open pattern always has its own.
+  byId("tick").classList.toggle(
+    "no-ratios",
+    shown.every(({ expected }) => expected === undefined),
+  );
   byId("columns").hidden = !shown.length;
   byId("more").hidden = shown.length === patterns.length;
   setText(byId("more"), `Show more (${count(patterns.length - shown.length)} not shown)`);
