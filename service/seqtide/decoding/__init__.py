@@ -1,6 +1,7 @@
 """Bytes → records → fields → events. Files join this path at their records or their fields."""
 
-from seqtide.decoding.decoder import Decoded, Decoder, Filtered
+from seqtide.decoding.decoded import Decoded, Filtered
+from seqtide.decoding.decoder import Decoder
 from seqtide.decoding.limits import (
     MAX_DEPTH,
     MAX_ITEMS,

@@ -22,7 +22,7 @@ _Number = (
 def _list_of_names(longest: int) -> type[msgspec.Struct]:
     """The common values that `name_of` accepts. In a Struct, since msgspec then studies the type only once."""
     name = Annotated[str, msgspec.Meta(min_length=1, max_length=longest)] | _Number
-    return msgspec.defstruct("Names", [("names", list[name])], array_like=True)  # type: ignore[valid-type]
+    return msgspec.defstruct("Names", [("names", list[name])], array_like=True)
 
 
 _COMMON_NAMES = {longest: _list_of_names(longest) for longest in (MAX_NAME_LENGTH, MAX_SEGMENT_LENGTH)}

@@ -134,7 +134,7 @@ def _doubtful_lists(sizes: NDArray[np.int32], items: Column, separator: str | No
         return []
     suspect = sizes > MAX_ITEMS
     suspect[np.searchsorted(np.cumsum(sizes), places, side="right")] = True
-    return np.flatnonzero(suspect).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(suspect).tolist()
 
 
 def _item_names(value: object, separator: str | None) -> list[str]:

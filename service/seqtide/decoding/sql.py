@@ -34,11 +34,11 @@ _is_changing = re.compile(r"(now|rand|random|today|current_\w+|localtime\w*|\w*u
 _DATE_TIME = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?).*$"
 
 
-class _Parser(Postgres.parser_class):  # type: ignore[misc,name-defined]
+class _Parser(Postgres.parser_class):  # type: ignore[misc,valid-type]
     FUNCTIONS: ClassVar[dict[str, object]] = {}  # so that each function reaches polars as it was written
 
 
-class _Generator(Postgres.generator_class):  # type: ignore[misc,name-defined]
+class _Generator(Postgres.generator_class):  # type: ignore[misc,valid-type]
     TRANSFORMS: ClassVar[dict[type, object]] = {
         kind: spelling
         for kind, spelling in Postgres.generator_class.TRANSFORMS.items()
@@ -68,7 +68,7 @@ def parse(sql: str, defined: Mapping[str, Tree]) -> Tree:
     root = exp.Paren(this=trees[0])
     for node in root.walk():
         _admit(node)
-    for node in [node for node in root.walk(prune=_path) if _path(node)]:
+    for node in [node for node in root.walk(prune=lambda inner: bool(_path(inner))) if _path(node)]:
         path = _path(node)
         node.replace(defined[fold(path)].copy() if fold(path) in defined else exp.column(path, quoted=True))
     return root
@@ -146,7 +146,7 @@ def _spell_out(case: exp.Case) -> None:
 
 def _kind(node: Tree) -> str:
     """What `node` gives: text, number, condition, time or null."""
-    node = node.unnest()  # type: ignore[no-untyped-call]
+    node = node.unnest()
     if isinstance(node, exp.Null):
         return "null"
     if isinstance(node, _CONDITIONS) or _function(node) in ("starts_with", "ends_with", "regexp_like"):
@@ -194,7 +194,7 @@ def _align(comparison: Tree) -> None:
 
 
 def _is_field(node: Tree) -> bool:
-    return isinstance(node.unnest(), exp.Column)  # type: ignore[no-untyped-call]
+    return isinstance(node.unnest(), exp.Column)
 
 
 def _to_number(node: Tree, kind: str = "double") -> None:

@@ -53,7 +53,7 @@ _BY_OWN_NAME = {(key[0], _OWN[key]): convert for key, convert in _CONVERSIONS.it
 
 
 def _register(key: tuple[str, str], convert: Callable[[Any, dict[str, Any]], object]) -> None:
-    LOGICAL_READERS["-".join(key)] = lambda value, schema, _: convert(value, schema)
+    LOGICAL_READERS["-".join(key)] = lambda value, schema, _: convert(value, schema or {})
 
 
 for _key, _convert in _BY_OWN_NAME.items():
@@ -122,7 +122,7 @@ class _Simplifier:
         if kind == "map":
             value = PlainField("value", *self._simplify(schema["values"], depth + 1))
             entry, _ = self._record([PlainField("key", "string", None), value])
-            keep = value.restore or (lambda same: same)
+            keep: Restore = value.restore or (lambda same: same)
             return {"type": "array", "items": entry}, lambda pairs: {
                 p["key"]: keep(p["value"]) for p in pairs
             }
