@@ -13,10 +13,11 @@ async def main(broker, topic):
     async with AIOKafkaConsumer(topic, bootstrap_servers=broker, auto_offset_reset="earliest") as consumer:
         async for record in consumer:
             tick = json.loads(record.value)
-            segment, end = tick.get("segment"), datetime.fromisoformat(tick["end"])
-            if segment in latest and end <= latest[segment]:
+            series = tick.get("generation"), tick.get("segment"), tick.get("name")
+            end = datetime.fromisoformat(tick["end"])
+            if series in latest and end <= latest[series]:
                 continue  # A worker that takes over may repeat ticks.
-            latest[segment] = end
+            latest[series] = end
             for pattern in tick["patterns"]:
                 print(tick["end"], pattern["support"], json.dumps(pattern["steps"]), flush=True)
 

@@ -22,7 +22,7 @@ def document(examples):
         "patterns": _topic(
             DEFAULTS.patterns, "send", "tick",
             described("tick") | {"bindings": {"kafka": {"key": key, "bindingVersion": BINDINGS}}},
-            "A tick for each segment when a window closes. Keep the first for each segment and end.",
+            "A tick for each segment and query. Keep the first for each generation, segment, name and end.",
         ),
         "deadLetters": _topic(
             DEFAULTS.dead_letters, "send", "deadLetter",
