@@ -20,7 +20,8 @@ BAD = EVENTS[0] | {"time": "teatime"}
 
 
 def by_name():
-    events, _, (rejection,) = Decoder(Fields()).decode([json.dumps(e).encode() for e in [*EVENTS, BAD]])
+    decoded = Decoder(Fields()).decode([json.dumps(e).encode() for e in [*EVENTS, BAD]])
+    events, (rejection,) = decoded.events, decoded.rejections
     (tick,) = seqtide.mine(EVENTS, window_length="5m")
     tick = tick.model_copy(update={"offsets": [Offsets(partition=0, first=0, next=len(EVENTS) + 1)]})
     report = Report(

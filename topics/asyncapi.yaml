@@ -34,7 +34,7 @@ channels:
         bindingVersion: 0.5.0
   patterns:
     address: seqtide.patterns
-    description: A tick for each segment when a window closes. Keep the first for each segment and end.
+    description: A tick for each segment and query. Keep the first for each generation, segment, name and end.
     messages:
       tick:
         payload:
@@ -61,7 +61,10 @@ channels:
               confidence: 1.0
               lift: 1.0
               new: true
+              observed: 2
+              expected: 0.8
             left: []
+            note: The data ends early, at 2026-03-01T10:18:00Z, so the last window is only partly filled.
             late: 0
             expired: 0
             query:
@@ -135,6 +138,7 @@ channels:
               missing: []
               extra: []
               miscounted: []
+              misstated: []
               in_order: true
               threshold: 2
     bindings:

@@ -58,6 +58,35 @@ spec:
         severity: warning
       annotations:
         summary: Over 1% of the input is dead-lettered.
+    - alert: SeqtideEventsExpiring
+      expr: "sum by (namespace, job) (increase(seqtide_dead_letters_total{reason=\"expired\"}[15m]))\n  / sum by\
+        \ (namespace, job) (increase(seqtide_events_total{outcome!=\"filtered\"}[15m])) > 0.1\nand sum by (namespace,\
+        \ job) (increase(seqtide_dead_letters_total{reason=\"expired\"}[15m])) > 20\n"
+      labels:
+        severity: critical
+      annotations:
+        summary: Over a tenth of the events are older than the horizon, and count in no tick.
+    - alert: SeqtideInputRejected
+      expr: max by (namespace, job) (seqtide_input_rejected) == 1
+      for: 5m
+      labels:
+        severity: critical
+      annotations:
+        summary: Nearly all of the input is dead-lettered.
+    - alert: SeqtideRegistryDown
+      expr: max by (namespace, job) (seqtide_registry_waiting) == 1
+      for: 5m
+      labels:
+        severity: critical
+      annotations:
+        summary: Ingest waits for the schema registry.
+    - alert: SeqtideQueriesDiffer
+      expr: max by (namespace, job) (seqtide_query_differs) == 1
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: Workers have different queries, so a failover would change what is published.
     - alert: SeqtideMismatch
       expr: max by (namespace, job) (max_over_time(seqtide_last_reconciliation{outcome="mismatch"}[1h])) == 1
       labels:

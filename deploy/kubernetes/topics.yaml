@@ -11,6 +11,7 @@ spec:
   config:
     cleanup.policy: delete
     retention.ms: '604800000'
+    unclean.leader.election.enable: 'false'
     min.insync.replicas: '2'
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -29,6 +30,7 @@ spec:
     message.timestamp.type: LogAppendTime
     max.message.bytes: '4194304'
     segment.bytes: '134217728'
+    unclean.leader.election.enable: 'false'
     min.insync.replicas: '2'
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -43,6 +45,7 @@ spec:
   config:
     cleanup.policy: delete
     retention.ms: '2592000000'
+    unclean.leader.election.enable: 'false'
     min.insync.replicas: '2'
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -58,6 +61,7 @@ spec:
     cleanup.policy: delete
     max.message.bytes: '4194304'
     retention.ms: '604800000'
+    unclean.leader.election.enable: 'false'
     min.insync.replicas: '2'
 ---
 apiVersion: kafka.strimzi.io/v1
@@ -72,4 +76,5 @@ spec:
   config:
     cleanup.policy: delete
     retention.ms: '2592000000'
+    unclean.leader.election.enable: 'false'
     min.insync.replicas: '2'
