@@ -38,6 +38,7 @@ def secured(folder):
     broker.properties["listener.security.protocol.map"] += "".join(f",{n}:{p}" for n, p in _PROTOCOLS.items())
     broker.properties |= {
         "group.min.session.timeout.ms": "1000",
+        "log.cleaner.backoff.ms": "200",
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "server.pem",
         "ssl.truststore.type": "PEM",

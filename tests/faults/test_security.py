@@ -1,7 +1,7 @@
 """Every command that talks to Kafka, on the real broker's secured listeners."""
 
-import asyncio
 import json
+import time
 
 import pytest
 from aiokafka.admin import NewTopic
@@ -16,7 +16,7 @@ QUERY = {"window_length": "1m", "window_count": 3, "top": 5, "max_length": 3}
 EVENTS = shoppers(6, 400, 600)
 FILES = {"tls_ca", "tls_cert", "tls_key"}
 TOPIC, GROUP = 2, 3
-READ, WRITE, DELETE, DESCRIBE_CONFIGS = 3, 4, 6, 10
+READ, WRITE, CREATE, DELETE, DESCRIBE_CONFIGS = 3, 4, 5, 6, 10
 RIGHTS = [
     (TOPIC, "events", READ),
     (TOPIC, "journal", READ, WRITE, DELETE, DESCRIBE_CONFIGS),
@@ -34,6 +34,15 @@ def environment(rig, listener, **settings):
     files = {name: rig.kafka.data / value for name, value in settings.items() if name in FILES and value}
     rig.flags = flags(name=rig.name)
     return {f"SEQTIDE_{name.upper()}": str(value) for name, value in (settings | files).items()}
+
+
+def grant(rig, kind, name, *operations, user="guest"):
+    literal, allow = 3, 3
+    for operation in operations:
+        request = CreateAclsRequest(
+            kind, f"{rig.name}.{name}", literal, f"User:{user}", "*", operation, allow
+        )
+        rig.admin(lambda admin, request=request: admin.ask(request))
 
 
 def sasl(mechanism, user, password=PASSWORD):
@@ -103,14 +112,8 @@ def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exis
         for user in ("guest", "visitor")
     )
 
-    def grant(kind, name, *operations, user="guest"):
-        requests = [
-            CreateAclsRequest(kind, f"{rig.name}.{name}", 3, f"User:{user}", "*", op, 3) for op in operations
-        ]
-        rig.admin(lambda admin: asyncio.gather(*map(admin._send_request, requests)))
-
     for right in RIGHTS:
-        grant(*right)
+        grant(rig, *right)
     code, line = rig.worker(env, **QUERY).last_words()
     assert code == 1
     needed = []
@@ -120,17 +123,48 @@ def test_a_worker_that_may_not_create_topics_prints_them_and_runs_once_they_exis
         needed.append(NewTopic(name, int(settings.pop("partitions")), 1, topic_configs=settings))
     assert Cluster(name=rig.name).journal in [topic.name for topic in needed]
     rig.admin(lambda admin: admin.create_topics(needed))
-    grant(TOPIC, "events", WRITE, user="visitor")
+    grant(rig, TOPIC, "events", WRITE, user="visitor")
     worker = rig.worker(env, **QUERY).ready()
     for part, ticks in ((EVENTS[:200], 3), (EVENTS[200:], 8)):
         rig.run("send", rig.file(part), env=visitor)
         rig.ticks(ticks)
     rig.run("send", "--flush", env=visitor)
-    grant(TOPIC, "patterns", READ, user="visitor")
+    grant(rig, TOPIC, "patterns", READ, user="visitor")
     assert list(map(answer, rig.ticks(10))) == rig.mined(EVENTS, **QUERY)
     until(lambda: rig.records("journal")[0].offset > 0, "a trimmed journal")
     assert "warning" not in worker.log.read_text()
     assert rig.run("watch", "--json", "--from-start", "--count", 1, env=visitor).stdout
     for right in [("events", READ), ("dead-letters", READ), ("reconciliations", READ, WRITE)]:
-        grant(TOPIC, *right, user="visitor")
+        grant(rig, TOPIC, *right, user="visitor")
     assert json.loads(rig.run("reconcile", "--json", env=visitor).stdout)["outcome"] == "match"
+
+
+def test_several_topics_of_others_one_of_them_compacted_need_only_the_right_to_read(rig):
+    """That holds for `flush` and `rebuild` too. A start without a group's right creates nothing."""
+    eager = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
+    rig.create("events", 2)
+    rig.create("orders", 1, eager)
+    orders = [(event, {"key": b"%d" % n}) for n, event in enumerate(EVENTS[::2])]
+    replaced = [(event | {"items": ["draft"]}, options) for event, options in orders[::3]]
+    for part in (orders[:1] + replaced[1:], orders[1:-1], orders[-1:]):
+        time.sleep(0.01)  # so that each part begins a segment
+        rig.produce(part, "orders")
+    until(lambda: len(rig.records("orders")) == len(orders), "compaction")
+    rig.produce(EVENTS[1::2], "events")
+
+    env = environment(
+        rig, "SASL", input_topic=f"{rig.name}.events,{rig.name}.orders", **sasl("PLAIN", "guest")
+    )
+    for kind, name, *operations in [(TOPIC, "orders", READ), *RIGHTS[:-1]]:
+        is_own = kind == TOPIC and name not in ("events", "orders")
+        grant(rig, kind, name, *operations, *[CREATE] * is_own)
+    code, line = rig.worker(env, **QUERY).last_words()
+    assert (code, "grant the rights" in line, rig.topics()) == (1, True, {"events", "orders"}), line
+    grant(rig, *RIGHTS[-1])
+    for generation, query in enumerate([QUERY, QUERY | {"window_count": 2}]):
+        if generation:
+            rig.run("rebuild", "--yes", *flags(**query), env=env)
+        worker, expected = rig.worker(env, **query).ready(), rig.mined(EVENTS, **query)
+        rig.run("flush", env=env)
+        assert list(map(answer, rig.ticks(len(expected), generation))) == expected
+        worker.stop()
