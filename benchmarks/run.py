@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import click
 import interfaces
 import questions
+import release
 import scale
 import shapes
 import streaming
@@ -24,7 +25,6 @@ from seqtide.ticker.warmup import warm_up
 SECTIONS = [
     "peers",
     "unseen",
-    "prototype",
     "questions",
     "scale",
     "streaming",
@@ -32,7 +32,9 @@ SECTIONS = [
     "interfaces",
     "apriori",
     "reading",
+    "messages",
     "limits",
+    "release",
 ]
 Folder = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -40,24 +42,20 @@ Folder = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.command(help=__doc__)
 @click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
 @click.option("--data", type=Folder, help="The public sets. Sections that need them are skipped without it.")
-@click.option("--prototype", type=Folder, help="The folder of the prototype's miner.py.")
+@click.option("--commit", default="7a7eea5", help="The earlier commit that `release` compares with.")
 @click.option("--timeout", default=4.0, help="A peer that takes more seconds than this is not the best.")
-def main(sections: tuple[str, ...], data: Path | None, prototype: Path | None, timeout: float) -> None:
+def main(sections: tuple[str, ...], data: Path | None, commit: str, timeout: float) -> None:
     warm_up()
     quiet_libraries()
     public = {name: partial(shapes.public, data, name) for name in shapes.PUBLIC if data}
     for section in sections or SECTIONS:
-        if (section in ("peers", "prototype", "questions", "apriori") and not data) or (
-            section == "prototype" and not prototype
-        ):
-            print(f"\nSkipped {section}: see --help for the folders that it needs.")
+        if section in ("peers", "questions", "apriori") and not data:
+            print(f"\nSkipped {section}: it needs --data.")
         elif section == "peers":
             mining.against_peers("Public sets", public, (12, 100), timeout)
         elif section == "unseen":
             mining.against_peers("Generated shapes", shapes.GENERATED, (12,), timeout)
             scale.traffic_drop()
-        elif section == "prototype" and prototype:
-            mining.against_prototype(public, prototype)
         elif section == "questions":
             questions.steady(public | shapes.GENERATED)
             questions.from_scratch(public | shapes.GENERATED)
@@ -70,6 +68,7 @@ def main(sections: tuple[str, ...], data: Path | None, prototype: Path | None, t
             scale.long_run(public | shapes.GENERATED)
         elif run := {
             "streaming": streaming.cost,
+            "release": partial(release.run, commit=commit),
             "latency": streaming.latency,
             "interfaces": interfaces.run,
         }.get(section):

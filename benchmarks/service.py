@@ -23,15 +23,18 @@ def cluster(kafka: Broker, **settings: object) -> Cluster:
 
 
 def flags(place: Cluster) -> list[str]:
-    return ["--broker", place.broker, "--name", place.name, "--input-topic", place.input]
+    named = ["--input-topic", place.input_topic] if place.input_topic else []
+    return ["--broker", place.broker, "--name", place.name, *named]
 
 
 @contextmanager
-def worker(place: Cluster, *options: str) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
+def worker(
+    place: Cluster, *options: str, env: dict[str, str] | None = None
+) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
     """A worker and its URL, once it is ready."""
     port = free_port()
     command = [*SEQTIDE, "worker", "--port", str(port), *flags(place), *options]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=env) as process:
         try:
             while process.poll() is None:
                 with suppress(OSError):

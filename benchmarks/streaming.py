@@ -19,10 +19,11 @@ import service
 from common import row, table
 from shapes import window, zipf
 
+from seqtide.clock.vote import QUORUM
 from seqtide.kafka import client, reading, topics
 from seqtide.local.broker import Broker
 from seqtide.settings import Cluster, Fields
-from seqtide.stream import journal
+from seqtide.stream import formats, journal
 from seqtide.stream.send import Sender, transactions
 from seqtide.units import DAY, iso, moment
 
@@ -53,9 +54,9 @@ def messages(count: int) -> list[bytes]:
     ]
 
 
-def ours(kafka: Broker, source: Cluster, _: int) -> float:
+def ours(kafka: Broker, source: Cluster, env: dict[str, str] | None = None) -> float:
     place = service.cluster(kafka, input_topic=source.input)
-    with service.worker(place) as (process, _url):
+    with service.worker(place, env=env) as (process, _url):
         service.await_tick(place, START + SECONDS)
         return sum(psutil.Process(process.pid).cpu_times()[:2])
 
@@ -82,7 +83,7 @@ def cost(kafka: Broker, count: int = 1_000_000) -> None:
         *("producer batch", "seqtide", "empty Faust agent", "ratio", "Quix Streams decoding", "ratio"),
     )
     contenders = (  # with their numbers of runs: one of Faust's takes a minute
-        (lambda source, size: ours(kafka, source, size), 3),
+        (lambda source, _: ours(kafka, source), 3),
         (lambda source, size: baseline("faust", source, size), 1),
         (lambda source, size: baseline("quix", source, size), 3),
     )
@@ -126,8 +127,9 @@ async def _delays(place: Cluster, url: str, ticks: int) -> tuple[list[float], fl
     async def note_blocks() -> None:
         async for record in reading.follow(place, topics.Topic(place.journal, 1, {}, {}), back=0):
             if record.key == journal.BLOCK:
-                block = journal.decode(record.key, record.value, record.offset)
-                appended.setdefault(block.spans[0].next, record.timestamp)
+                block = formats.decode(record.key, record.value, record.offset)
+                for span in block.spans:
+                    appended.setdefault(span.next, record.timestamp)
 
     delays, appended = [], {}
     noting = asyncio.create_task(note_blocks())
@@ -139,7 +141,7 @@ async def _delays(place: Cluster, url: str, ticks: int) -> tuple[list[float], fl
         for number in range(12 + ticks):
             await sender.send(transactions(window(10**6 // 12, number)))
             closer = {"customer": "clock", "time": iso(moment((number + 1) * DAY)), "items": []}
-            await producer.send_and_wait(place.input, msgspec.json.encode(closer))
+            await sender.deliver(0, [msgspec.json.encode(closer)] * QUORUM)
             record, received = await anext(published), time.time() * 1e3
             delays.append((msgspec.json.decode(record.value)["offsets"][0]["next"], received))
             if number == 11:

@@ -46,7 +46,7 @@ class Timeline:
         return Fetched(partition, first, self.next[partition], records)
 
     def write(self, *fetched):
-        for (block,), letters, *_ in self.maker.make(list(fetched), self.partitions):
+        for (block,), letters, *_ in self.maker.make(list(fetched), self.partitions, at(self.now)):
             self.letters += letters
             self.append(journal.BLOCK, block)
 

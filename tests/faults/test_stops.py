@@ -73,7 +73,14 @@ def test_other_queries_just_change(paused):
         "max_gap": "40s",
     }
     start(paused, **query)
-    assert finish(paused) == paused.mined(EVENTS, **QUERY)[:9] + paused.mined(EVENTS, **QUERY | query)[9:]
+    ticks, before, after = (
+        finish(paused),
+        paused.mined(EVENTS, **QUERY),
+        paused.mined(EVENTS, **QUERY | query),
+    )
+    assert (ticks[:9], ticks[10:]) == (before[:9], after[10:])
+    assert [left["id"] for left in ticks[9]["left"]] == [pattern["id"] for pattern in before[8]["patterns"]]
+    assert ticks[9] | {"left": None} == after[9] | {"left": None}
 
 
 def test_other_windows_are_refused_with_a_command_that_rebuilds(paused):

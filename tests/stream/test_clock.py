@@ -270,6 +270,14 @@ def test_a_flush_closes_no_window_that_has_not_begun(ordered):
     assert (line.ends[-1], line.letters) == (50, [])
 
 
+def test_a_flush_goes_by_the_newest_event_that_is_not_dead_lettered():
+    line = Timeline(1)
+    line.now = DAY
+    line.backlog(0, 25, 2 * DAY, *[1] * 40, sent=2 * DAY)
+    line.order_flush()
+    assert (line.ends, line.reasons) == ([10, 20, 30], [(0, 1, "future")])
+
+
 def test_an_ordered_flush_waits_for_what_was_in_the_input_and_for_no_more():
     line = Timeline()
     line.now = DAY

@@ -1,14 +1,19 @@
 """The stored formats. Each sample was written by the release that brought its format, and never again."""
 
+import json
 import random
+from itertools import islice
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 
 from seqtide.clock.spans import Flush, Span
 from seqtide.errors import SeqtideError
-from seqtide.kafka.messages import flush_request
+from seqtide.events import Events
+from seqtide.kafka.messages import encode, flush_request
+from seqtide.settings import Fields
 from seqtide.stream import formats, journal
 from seqtide.stream.replay import Replay
 from timeline import NOW, Timeline, at
@@ -74,6 +79,24 @@ def test_a_miner_goes_on_from_the_stored_checkpoint(version):
 
 def test_the_stored_flush_order_opens():
     assert formats.decode(b"flush/1", sample(b"flush/1"), 0).ends == {0: 75, 1: 1}
+
+
+@pytest.mark.parametrize("sizes", [[1, 1, 1], [0, 2, 0, 1], [0]])
+def test_events_are_written_as_messages_that_read_the_same(sizes):
+    names, count = ['a "b"\n', "茶", "\\"], len(sizes)
+    codes, times = np.arange(count, dtype=np.int32) % 3, np.arange(count) + at(0)
+    events = Events(
+        names, names, codes, times, np.array(sizes, np.int32), np.arange(sum(sizes), dtype=np.int32)
+    )
+    items = iter(names)
+    assert [json.loads(message) for message in encode(events, Fields())] == [
+        {
+            "customer": names[n % 3],
+            "time": f"2027-01-15T08:00:00.00000{n}Z",
+            "items": list(islice(items, size)),
+        }
+        for n, size in enumerate(sizes)
+    ]
 
 
 def test_the_flush_record():

@@ -90,11 +90,11 @@ async def _deliver(events: "Events", sender: "Sender", expiry: "Expiry | None") 
     """Stops when another producer has moved time past the events of a round."""
     sent = 0
     with progress("sending") as update:
-        async for part, overtaken in sender.rounds(events):
-            sent += len(part)
+        async for times, overtaken in sender.rounds(events):
+            sent += len(times)
             update(sent, len(events))
             oldest = await expiry.oldest_usable(overtaken) if expiry and overtaken else None
-            if oldest is not None and (expired := int((part.time < oldest).sum())):
+            if oldest is not None and (expired := int((times < oldest).sum())):
                 raise SeqtideError(
                     f"another producer has moved the horizon to {iso(moment(oldest))}, so {expired:,} of the "
                     f"{sent:,} events sent can expire, and the rest were not sent; "

@@ -101,9 +101,11 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
             finally:
                 for watch in watches:
                     watch.cancel()
+                # After a failure the other agent may wait for what is gone, and has nothing to lose.
+                seconds = 0 if running.failure.done() else _FINISH_SECONDS
                 with suppress(TimeoutError):
                     await asyncio.wait_for(
-                        asyncio.gather(*(lock.acquire() for lock in locks.values())), _FINISH_SECONDS
+                        asyncio.gather(*(lock.acquire() for lock in locks.values())), seconds
                     )
                 await app.stop()
 

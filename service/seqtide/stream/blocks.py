@@ -57,12 +57,16 @@ class _Timed(NamedTuple):
     time: NDArray[np.int64]
     capped: NDArray[np.int64]
     """Each time, or its record's Kafka timestamp if that is earlier."""
+    latest: int
+    """The miner will dead-letter a later event, so no flush may go by it."""
 
     def between(self, begin: int, end: int) -> slice:
         return slice(*np.searchsorted(self.rows, [begin, end]).tolist())
 
     def newest(self, among: slice) -> int | None:
-        return int(self.time[among].max()) if among.start < among.stop else None
+        times = self.time[among]
+        times = times[times <= self.latest]
+        return int(times.max()) if len(times) else None
 
 
 def journal_partition(segment: str, partitions: int) -> int:
@@ -74,26 +78,26 @@ class BlockMaker:
         self._decoder, self._origin, self._miners = decoder, origin, journal_partitions
         self._inputs, self._max_ahead = Inputs(settings.inputs), settings.max_ahead
 
-    def make(self, fetched: list[Fetched], partitions: int) -> Iterator[Output]:
-        """Outputs to be written in order, each block small enough for Kafka."""
+    def make(self, fetched: list[Fetched], partitions: int, now: int) -> Iterator[Output]:
+        """Outputs to be written in order, each block small enough for Kafka. `now` need only be about right."""
         size = sum(len(part.records) for part in fetched)
         if size <= _BLOCK_RECORDS:
-            output = self._make(fetched, partitions)
+            output = self._make(fetched, partitions, now)
             is_indivisible = size <= 1 and len(fetched) <= 1
             if is_indivisible or max(map(len, output.blocks)) <= BLOCK_BYTES:
                 yield output
                 return
         for half in _halves(fetched, size):
-            yield from self.make(half, partitions)
+            yield from self.make(half, partitions, now)
 
-    def _make(self, fetched: list[Fetched], partitions: int) -> Output:
+    def _make(self, fetched: list[Fetched], partitions: int, now: int) -> Output:
         records = list(chain.from_iterable(part.records for part in fetched))
         sizes = [len(part.records) for part in fetched]
         places = [self._inputs.place(part.partition) for part in fetched]
         topics = list(chain.from_iterable(map(repeat, (place.topic for place in places), sizes)))
         decoded, offsets, stamps = self._decoder.decode_records(records, topics)
         events, rows, refused = self._timely(decoded, stamps)
-        timed = _timed(events.time, rows, decoded, stamps)
+        timed = _timed(events.time, rows, decoded, stamps, now + micros(self._max_ahead))
 
         bounds = np.cumsum([0, *sizes]).tolist()
         spans = [_span(part, timed, begin) for part, begin in zip(fetched, bounds, strict=False)]
@@ -140,13 +144,15 @@ class BlockMaker:
         return [(shares.get(number), rows[home == number]) for number in range(self._miners)]
 
 
-def _timed(time: NDArray[np.int64], rows: Rows, decoded: Decoded, stamps: NDArray[np.int64]) -> _Timed:
+def _timed(
+    time: NDArray[np.int64], rows: Rows, decoded: Decoded, stamps: NDArray[np.int64], latest: int
+) -> _Timed:
     if len(decoded.filtered.rows):
         rows = np.concatenate([rows, decoded.filtered.rows])
         order = np.argsort(rows)
         rows, time = rows[order], np.concatenate([time, decoded.filtered.times])[order]
     sent = stamps[rows]
-    return _Timed(rows, time, np.where(sent < 0, time, np.minimum(time, sent)))
+    return _Timed(rows, time, np.where(sent < 0, time, np.minimum(time, sent)), latest)
 
 
 def _span(part: Fetched, timed: _Timed, first_row: int) -> Span:

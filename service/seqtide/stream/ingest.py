@@ -19,6 +19,7 @@ from seqtide.stream.member import Member, committed, patiently
 from seqtide.stream.pacing import BACKLOG_RECORDS, Pacer, heartbeat_seconds
 from seqtide.stream.peers import Peers
 from seqtide.stream.rejections import Rejections
+from seqtide.units import SECOND
 
 UNREAD = "start"
 """The note of a commit that records where ingest begins a partition."""
@@ -112,7 +113,8 @@ class Ingest:
         context, records = self._context, list(chain.from_iterable(part.records for part in fetched))
         await self._check_inputs()
         await self._fetch_schemas(records)
-        for blocks, letters, spans, filtered in self._maker.make(fetched, len(self._lookout.ends)):
+        now = max(int(time.time() * SECOND), self._lookout.appended or 0)
+        for blocks, letters, spans, filtered in self._maker.make(fetched, len(self._lookout.ends), now):
             await context.dead_letter(letters)
             acks = await context.append(journal.BLOCK, dict(enumerate(blocks)))
             self._lookout.acknowledged([appended for _, appended in acks], time.monotonic())

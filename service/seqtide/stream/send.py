@@ -4,25 +4,26 @@ import asyncio
 import time
 import uuid
 from collections.abc import AsyncIterator
+from itertools import count, repeat, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import json
+from numpy.typing import NDArray
 
 from seqtide.decoding import MAX_ITEMS, MAX_MESSAGE_BYTES, MAX_NAME_LENGTH, SHAPED, reshapes
 from seqtide.errors import SeqtideError
 from seqtide.events import Events
-from seqtide.kafka.messages import FlushRequest, encode
+from seqtide.kafka.messages import FlushRequest, encode_in_rounds
 from seqtide.settings import Fields
 
-_ROUND_EVENTS = 20_000
 _ANSWER_SECONDS = 60
 
 
 class Round(NamedTuple):
     """Events that the broker has acknowledged."""
 
-    events: Events
+    times: NDArray[np.int64]
     overtaken: dict[int, tuple[int, int]]
     """By partition, the offsets `[first, next)` of the last records that others wrote ahead of these."""
 
@@ -42,21 +43,22 @@ class Sender:
     async def rounds(self, events: Events) -> AsyncIterator[Round]:
         """Send `transactions`. Each round goes to all partitions, and is encoded while the last is under way."""
         sending: asyncio.Future[Round] | None = None
-        for _, part in events.split(np.arange(len(events)) // _ROUND_EVENTS):
-            messages = list(encode(part, self._fields))
+        sent = 0
+        for messages in encode_in_rounds(events, self._fields):
+            times, sent = events.time[sent : sent + len(messages)], sent + len(messages)
             if sending:
                 yield await sending
-            sending = asyncio.ensure_future(self._deliver_round(part, messages))
+            sending = asyncio.ensure_future(self._deliver_round(times, messages))
             await asyncio.sleep(0)
         if sending:
             yield await sending
 
-    async def _deliver_round(self, events: Events, messages: list[bytes]) -> Round:
-        self._overtaken, count = {}, self._partitions
+    async def _deliver_round(self, times: NDArray[np.int64], messages: list[bytes]) -> Round:
+        self._overtaken, stride = {}, self._partitions
         await asyncio.gather(
-            *(self.deliver(partition, messages[partition::count]) for partition in range(count))
+            *(self.deliver(partition, messages[partition::stride]) for partition in range(stride))
         )
-        return Round(events, self._overtaken)
+        return Round(times, self._overtaken)
 
     async def flush(self) -> None:
         """Have the workers close windows through the newest event's."""
@@ -68,13 +70,10 @@ class Sender:
         # The records carry the time of sending: Kafka's retention would delete old event times at once.
         deliveries, sizes, now_ms, at = [], [], int(time.time() * 1000), 0
         while at < len(messages):
-            batch, begin = self._producer.create_batch(), at
-            while at < len(messages) and batch.append(
-                key=None, value=messages[at], timestamp=now_ms, headers=self._headers
-            ):
-                at += 1
+            batch = self._producer.create_batch()
+            sizes.append(_fill(batch, messages[at:], now_ms, self._headers))
             deliveries.append(await self._producer.send_batch(batch, self._topic, partition=partition))
-            sizes.append(at - begin)
+            at += sizes[-1]
         try:
             acks = await asyncio.wait_for(asyncio.gather(*deliveries), _ANSWER_SECONDS)
         except TimeoutError:  # The producer would retry for ever.
@@ -86,6 +85,17 @@ class Sender:
             if ack.offset > self.ends.get(partition, ack.offset):
                 self._overtaken[partition] = self.ends[partition], ack.offset
             self.ends[partition] = ack.offset + size
+
+
+def _fill(batch: Any, messages: list[bytes], now_ms: int, headers: list[tuple[str, bytes]]) -> int:
+    """Put as many of the messages as fit into an empty batch, and return their number.
+
+    The batch's own `append` costs three times what its C builder does. pyproject.toml holds aiokafka to the
+    release that has these two private names.
+    """
+    appended = map(batch._builder.append, count(), repeat(now_ms), repeat(None), messages, repeat(headers))
+    batch._relative_offset = size = len(list(takewhile(bool, appended)))
+    return size
 
 
 def transactions(events: Events) -> Events:
