@@ -67,7 +67,7 @@ export function drawFilters({ state: { asked }, asking: { query, rank }, view, t
   setText(byId("filter-count"), lit.length ? `${lit.length} on` : "");
   const undo = (item) => {
     const kind = unknown.some((one) => one.item === item) ? "button.unknown" : "button";
-    const attributes = { value: item, "aria-label": `Stop excluding ${item}` };
+    const attributes = { value: item, title: "Stop excluding it" };
     return button(kind, attributes, ["× without ", el("bdi", item)], () => include(item));
   };
   redrawn(byId("excluded"), [asked.exclude, unknown], () => (asked.exclude ?? []).map(undo));
