@@ -456,12 +456,11 @@ def test_named_lists_tracked_funnels_a_long_pause_and_a_rebuild(visit, rig):
     page.get_by_role("button", name="Resume").click()
     assert_lists(page, ticks[-1].patterns)
     worker.stop()
-    rig.run("rebuild", "--yes")
-    rig.worker(
-        environment, **settings | {"window_length": "10s", "window_count": 2}, port=worker.port
-    ).ready()
+    windows = {"window_length": "10s", "window_count": 2}
+    rig.run("rebuild", "--yes", *flags(**windows))
+    rig.worker(environment, **settings | windows, port=worker.port).ready()
     rig.run("flush")
-    assert_lists(page, seqtide.mine(SHOP, window_length="10s", window_count=2, **queries["odd"])[-1].patterns)
+    assert_lists(page, seqtide.mine(SHOP, **windows, **queries["odd"])[-1].patterns)
     expect(page.locator("#slider")).to_have_attribute("max", "3")
 
 
