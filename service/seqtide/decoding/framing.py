@@ -6,6 +6,7 @@ stands in a header. A message with no frame is JSON.
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import attrgetter, itemgetter
 from typing import Any
 from uuid import UUID
@@ -134,9 +135,10 @@ class _Refusing:
 
 
 def _frames(messages: Sequence[Any]) -> set[bytes]:
-    if all(messages) and max(map(len, messages), default=0) <= MAX_MESSAGE_BYTES:
+    with suppress(TypeError):  # for a tombstone
         starts = set(map(itemgetter(slice(_ID_FRAME_BYTES)), messages))
-        if not any(start.startswith(b"\x01") for start in starts):
+        has_guids = any(start.startswith(b"\x01") for start in starts)
+        if not has_guids and max(map(len, messages), default=0) <= MAX_MESSAGE_BYTES:
             return set(map(_frame, starts))
     return set(map(_frame, messages))
 

@@ -1,5 +1,6 @@
 """Names of customers, items and segments: 7, 7.0 and "7" are one name, and "007" is another."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -64,10 +65,10 @@ def name_of(value: object, role: str, longest: int = MAX_NAME_LENGTH) -> str:
 def as_text(names: Numbering[Any]) -> tuple[list[str], NDArray[np.int32]]:
     """The `result` of a column of valid names, with each as text."""
     index, codes = names.result()
-    kinds = set(map(type, index))
-    if kinds <= {str}:
+    with suppress(TypeError):
+        "".join(index)  # the quickest test that all are text
         return index, codes
-    if kinds == {int}:
+    if set(map(type, index)) == {int}:
         return list(map(str, index)), codes
     distinct, merged = Numbering[str]().add((name_of(name, "name") for name in index), len(index)).result()
     return distinct, merged[codes]

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
 from itertools import chain, compress
 from operator import attrgetter, itemgetter, methodcaller
 from typing import Any
@@ -9,9 +11,10 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.wrappers_pb2 import BytesValue
 
 from seqtide.decoding.formats import Records
-from seqtide.decoding.formats.protoc import compile_file
+from seqtide.decoding.formats.protoc import compile_file, list_type
 from seqtide.decoding.formats.values import decimal_text
 from seqtide.decoding.paths import LISTS, Column, Reached, find, match, reached, regroup
 from seqtide.decoding.registry import Schema
@@ -19,12 +22,14 @@ from seqtide.decoding.rejections import BadEvent, Reason
 from seqtide.decoding.times import Timestamp
 
 _LONGEST_VARINT = 5
+_TIMESTAMP = "google.protobuf.Timestamp"
 
 
 class Protobuf:
     def __init__(self, schema: Schema, paths: Sequence[str], frame_bytes: int) -> None:
         """Raises ValueError for a schema that is not valid."""
         self._file, self._paths, self._frame_bytes = compile_file(schema), paths, frame_bytes
+        self._list_type = cache(list_type)
 
     def read(self, messages: Sequence[bytes]) -> Records:
         parsed: list[Any] = [None] * len(messages)
@@ -32,7 +37,7 @@ class Protobuf:
         failures: dict[int, BadEvent] = {}
         for (descriptor, start), rows in self._by_type(messages, failures).items():
             own = messages if len(rows) == len(messages) else [messages[row] for row in rows]
-            objects, misfits = _parse_all(GetMessageClass(descriptor), own, start)
+            objects, misfits = _parse_all(descriptor, self._list_type(descriptor), own, start)
             failures |= {rows[at]: _misfit() for at in misfits}
             _scatter(objects, rows, parsed)
             for path, column in columns.items():
@@ -94,11 +99,18 @@ def _varints(message: bytes, start: int) -> Iterator[tuple[int, int]]:
             number = length = 0
 
 
-def _parse_all(kind: Any, messages: Sequence[bytes], start: int) -> tuple[list[Any], list[int]]:
+def _parse_all(
+    descriptor: Any, many: Any, messages: Sequence[bytes], start: int
+) -> tuple[list[Any], list[int]]:
     """An object for each message, and the positions of those that did not parse and have an empty one."""
-    objects: list[Any] = []
-    misfits = []
-    parsed = map(kind.FromString, map(itemgetter(slice(start, None)), messages))
+    payloads = list(map(itemgetter(slice(start, None)), messages))
+    with suppress(DecodeError, ValueError):
+        # Each payload behind its length is an element of `many`, and one call parses them all.
+        pieces = payloads * 2
+        pieces[::2], pieces[1::2] = map(_element_start, map(len, payloads)), payloads
+        return _elements(many.FromString(b"".join(pieces)).elements), []
+    kind, objects, misfits = GetMessageClass(descriptor), list[Any](), []
+    parsed = map(kind.FromString, payloads)
     while len(objects) < len(messages):
         try:
             objects.extend(parsed)
@@ -106,6 +118,12 @@ def _parse_all(kind: Any, messages: Sequence[bytes], start: int) -> tuple[list[A
             misfits.append(len(objects))
             objects.append(kind())
     return objects, misfits
+
+
+@lru_cache(4_096)
+def _element_start(length: int) -> bytes:
+    """The tag of field 1, and `length`."""
+    return bytes(BytesValue(value=bytes(length)).SerializeToString()[:-length] if length else b"\n\0")
 
 
 def _misfit() -> BadEvent:
@@ -127,12 +145,24 @@ def _column(objects: list[Any], descriptor: Any, path: str) -> Column:
     if not (names := match(fields, head)):
         return [None] * len(objects)
     field = fields[names[0]]
+    is_timestamp = field.message_type and field.message_type.full_name == _TIMESTAMP
+    if is_timestamp and not (rest or field.is_repeated):
+        return _timestamps(objects, field.name)
     if field.has_presence:
         present = list(map(methodcaller("HasField", field.name), objects))
         if not all(present):
             found = iter(_values(list(compress(objects, present)), field, rest))
             return [next(found) if is_set else None for is_set in present]
     return _values(objects, field, rest)
+
+
+def _timestamps(objects: list[Any], name: str) -> Column:
+    """Nearly every event has one, so it is read with fewer calls than `_values` would make."""
+    parts = map(attrgetter("seconds", "nanos"), map(attrgetter(name), objects))
+    times: Column = list(map(Timestamp, [seconds * 1_000_000 + nanos // 1_000 for seconds, nanos in parts]))
+    if all(times):
+        return times
+    return [time if message.HasField(name) else None for time, message in zip(times, objects, strict=True)]
 
 
 def _values(objects: list[Any], field: Any, rest: str) -> Column:
@@ -146,16 +176,11 @@ def _values(objects: list[Any], field: Any, rest: str) -> Column:
         return list(
             map(Reached if LISTS.isdisjoint(map(type, flat)) else reached, regroup(flat, map(len, lists)))
         )
-    if inner and inner.full_name == _TIMESTAMP and not (rest or field.is_repeated):
-        return [
-            Timestamp(seconds * 1_000_000 + nanos // 1_000) for seconds, nanos in map(_time_parts, values)
-        ]
     convert = _conversion(field)
     plain = list(map(convert, values) if convert else values)
     return [find(value, rest) for value in plain] if rest else plain
 
 
-_TIMESTAMP, _time_parts = "google.protobuf.Timestamp", attrgetter("seconds", "nanos")
 _elements = itemgetter(slice(None))
 """A repeated field as a list."""
 
@@ -211,7 +236,7 @@ def _json_value(value: Any) -> object:
 
 _WRAPPED = ("Double", "Float", "Int64", "UInt64", "Int32", "UInt32", "Bool", "String")
 _WELL_KNOWN: dict[str, Callable[[Any], object]] = {
-    "google.protobuf.Timestamp": lambda time: Timestamp(time.seconds * 1_000_000 + time.nanos // 1_000),
+    _TIMESTAMP: lambda time: Timestamp(time.seconds * 1_000_000 + time.nanos // 1_000),
     "google.protobuf.Duration": lambda duration: duration.seconds + duration.nanos / 1e9,
     "google.protobuf.Struct": lambda struct: _field(struct, "fields"),
     "google.protobuf.ListValue": lambda values: _field(values, "values"),

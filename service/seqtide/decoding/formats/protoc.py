@@ -13,6 +13,7 @@ import google.type
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessageClass
 
 from seqtide.decoding.registry import Schema
 
@@ -76,6 +77,15 @@ def compile_file(schema: Schema) -> Any:
     except TypeError as error:
         raise ValueError(error) from None
     return pool.FindFileByName(_ROOT)
+
+
+def list_type(descriptor: Any) -> Any:
+    """The class of a message whose field 1, `elements`, repeats the type of `descriptor`."""
+    package, pool = f"seqtide_list_of.{descriptor.full_name}", descriptor.file.pool
+    elements = {"name": "elements", "number": 1, "label": "LABEL_REPEATED", "type": "TYPE_MESSAGE"}
+    message = {"name": "seqtide_list", "field": [elements | {"type_name": f".{descriptor.full_name}"}]}
+    pool.Add(FileDescriptorProto(name=package, package=package, dependency=[_ROOT], message_type=[message]))
+    return GetMessageClass(pool.FindMessageTypeByName(f"{package}.seqtide_list"))
 
 
 def _lay_out(files: dict[str, str], folder: Path) -> bytes:
