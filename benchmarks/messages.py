@@ -4,6 +4,7 @@ All rows of a table are timed in turn, many times over, and each keeps its least
 """
 
 import asyncio
+import gc
 import importlib
 import json
 import random
@@ -141,6 +142,7 @@ def measure(cases: dict[str, Callable[[int], Callable[[], object]]], rounds: int
 @click.option("--against", type=click.Path(exists=True, path_type=Path), help="service/ of another checkout.")
 @click.option("--rounds", default=9)
 def main(against: Path | None, rounds: int) -> None:
+    gc.set_threshold(200_000)  # as the commands do
     events = purchases()
     plain, visits = list(map(as_json, events)), list(map(as_json, tracked(events, 1)))
     mixed = list(map(as_json, tracked(events, 0.5)))

@@ -1,5 +1,6 @@
 """Events in columns: the form in which they pass between readers, the journal and the window."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
@@ -94,17 +95,16 @@ class Numbering(Generic[T]):
     """Numbers a column of names that comes in parts."""
 
     def __init__(self) -> None:
-        self._first_rows: dict[T, int] = {}
-        self._rows, self._parts = count(), [np.empty(0, np.intp)]
+        self._codes: dict[T, int] = defaultdict(count().__next__)
+        self._parts = [_NO_CODES]
 
     def add(self, names: Iterable[T], total: int) -> Self:
-        self._parts.append(np.fromiter(map(self._first_rows.setdefault, names, self._rows), np.intp, total))
+        self._parts.append(np.fromiter(map(self._codes.__getitem__, names), np.int32, total))
         return self
 
     def result(self) -> tuple[list[T], Codes]:
         """The distinct names, and the position of each row's among them."""
-        first = np.concatenate(self._parts)
-        return list(self._first_rows), (first == np.arange(len(first))).cumsum(dtype=np.int32)[first] - 1
+        return list(self._codes), np.concatenate(self._parts)
 
 
 def _used(names: list[str], codes: Codes) -> tuple[list[str], Codes]:

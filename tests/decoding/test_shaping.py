@@ -65,6 +65,7 @@ def test_a_path_reaches_through_lists(fields, expected):
         ("string_to_array(a, '/')", {"a": ["x/y", "z"]}, ["x", "y", "z"]),
         ("regexp_replace(a, '/\\d+', '/:id', 'g')", {"a": "/p/12/r/3"}, ["/p/:id/r/:id"]),
         ("CASE a WHEN 1 THEN 'one' ELSE 'more' END", {"a": "1.0"}, ["one"]),
+        ("'band ' || floor(a / 10) || '/' || a / 2", {"a": 37}, ["band 3/18.5"]),
         ("floor(a / 10) * 10", {"a": "37"}, ["30"]),
         ("CASE WHEN a > 10 THEN 'dear' ELSE 'cheap' END", {"a": "12,5"}, Reason.BAD_EXPRESSION),
         ("CASE WHEN a ~ '^\\d+$' THEN CAST(a AS int) ELSE 0 END", {"a": "n/a"}, ["0"]),
@@ -73,6 +74,7 @@ def test_a_path_reaches_through_lists(fields, expected):
         ("extract(hour FROM CAST(time AS timestamp))", {}, ["10"]),
         ("extract(day FROM CAST(time AS date))", {}, ["1"]),
         ("extract(year FROM strptime(a, '%d/%m/%Y'))", {"a": "soon"}, Reason.BAD_EXPRESSION),
+        ("TRY_CAST(a AS date) || ''", {"a": "soon"}, Reason.MISSING_FIELD),
         ("nonesuch", {}, Reason.MISSING_FIELD),
     ],
 )
@@ -83,13 +85,16 @@ def test_define(sql, fields, expected):
 @pytest.mark.parametrize(
     ("sql", "kept", "dropped"),
     [
-        ("a > 9", [10, "10", 9.5, [1, 20]], [9, "9", None, "", [], [1, 2]]),
+        ("a > 9", [10, "10", 9.5, [1, 20]], [9, "9", "NaN", None, "", [], [1, 2]]),
         ("a <> '0'", [1, "00"], [0, "0", 0.0, None]),
         ("a IN (1, 2)", [1, "2", "2.0"], [3]),
         ("a NOT IN ('x', '1')", ["y"], ["x", 1]),
         ("a BETWEEN -1 AND 1", [0, "-1"], [2]),
         (f"a = {2**60 + 1}", [2**60 + 1], [2**60]),
         ("a > b", [10], [2]),
+        ("coalesce(c, a) > b", [10], [2]),
+        ("greatest(a, b) = 10", [10], [2]),
+        ("nullif(a, 0) IS NULL", [0, "0.0"], [2]),
         ("a", [True, "TRUE", "t", 1], [False, "false", 0, None]),
         ("NOT a", [False], [True, None]),
         ("a = false OR a IS NULL", [False, "False", None], [True]),
@@ -128,9 +133,9 @@ def test_a_customer_may_be_picked_from_a_list():
     assert [outcome[0] for outcome in found] == ["1", Reason.MISSING_FIELD, Reason.WRONG_TYPE]
 
 
-@pytest.mark.parametrize("sql", ["a > 1", "extract(year FROM strptime(a, '%Y%m%d')) > 1"])
+@pytest.mark.parametrize("sql", ["a > 1", "extract(year FROM strptime(a, '%Y%m%d')) > 1", "a ~ a"])
 def test_a_failure_names_its_setting_and_costs_no_neighbour(sql):
-    values = [BASE | {"a": "x" if row % 97 == 3 else 20260301} for row in range(300)]
+    values = [BASE | {"a": "(" if row % 97 == 3 else 20260301} for row in range(300)]
     found = decode(*values, where=sql)
     assert [row for row, outcome in enumerate(found) if len(outcome) == 2] == [3, 100, 197, 294]
     assert found[3][0] == Reason.BAD_EXPRESSION
@@ -140,7 +145,19 @@ def test_a_failure_names_its_setting_and_costs_no_neighbour(sql):
 @pytest.mark.parametrize(
     "sql",
     [
-        *("a +", "'open", "a b", "a; b", "nonesuch(a)", "a ~ '('", "*", "a[1]", "(" * 999 + "a" + ")" * 999),
+        *(
+            "a +",
+            "a = NULL",
+            "first-name = 'x'",
+            "'open",
+            "a b",
+            "a; b",
+            "nonesuch(a)",
+            "a ~ '('",
+            "*",
+            "a[1]",
+            "(" * 999 + "a" + ")" * 999,
+        ),
         *(
             "count(*)",
             "max(a)",

@@ -125,7 +125,7 @@ class Expression:
         shown = {path: done[sql.column_name(path)] for path in self.paths[:_SHOWN_FIELDS]}
         for row in rows.tolist():
             values = ", ".join(f"{path} is {quote(column[row])}" for path, column in shown.items())
-            yield row, f"a value is not the number or truth value that it needs ({values})"
+            yield row, f"a value is not the number, time or truth value that it needs ({values})"
 
     def _failure(self, problem: str) -> BadEvent:
         return BadEvent(Reason.BAD_EXPRESSION, f"{self._setting} failed: {problem}")

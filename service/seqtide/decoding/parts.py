@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, compress, islice
+from functools import reduce
+from itertools import compress, islice
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,7 +106,7 @@ def _plain_list(column: Sequence[Any]) -> Column:
 
 def _first_present(columns: Mapping[str, Column], paths: list[str]) -> Column:
     first, last = columns[paths[0]], columns[paths[-1]]
-    if first is last or all(first):
+    if first is last or last.count(None) == len(last):
         return first
     if first.count(None) == len(first):
         return last
@@ -117,12 +119,11 @@ def _is_all_blank(values: list[Any]) -> bool:
 
 def _end_to_end(column: Column) -> tuple[NDArray[np.int32], Column]:
     """How many items each record has, and all of them."""
-    kinds = set(map(type, column))
-    if LISTS.isdisjoint(kinds):
+    with suppress(TypeError):  # unless all are lists
+        return np.fromiter(map(list.__len__, column), np.int32, len(column)), reduce(iadd, column, [])
+    if LISTS.isdisjoint(map(type, column)):
         return np.ones(len(column), np.int32), column
-    if not kinds <= LISTS:
-        column = [value if type(value) in LISTS else (value,) for value in column]
-    return np.fromiter(map(len, column), np.int32, len(column)), list(chain.from_iterable(column))
+    return _end_to_end([value if isinstance(value, list) else [value] for value in column])
 
 
 def _doubtful_lists(sizes: NDArray[np.int32], items: Column, separator: str | None) -> list[int]:

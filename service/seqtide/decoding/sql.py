@@ -29,8 +29,11 @@ _ALLOWED = (
 _OF_NUMBERS = {"abs", "ceiling", "div", "exp", "ln", "log", "log10", "log2", "mod", "pow", "power", "round"}
 _OF_NUMBERS |= {"sign", "sqrt", "trunc"}
 _GIVE_NUMBERS = _OF_NUMBERS | {"char_length", "date_part", "length", "octet_length", "strpos"}
-_CHOICES = {"coalesce", "greatest", "ifnull", "least", "nullif"}
+_GIVE_TIMES = {"date", "date_trunc", "strptime", "timestamp", "to_timestamp", "try_strptime"}
+_EXTREMES = ("greatest", "least")
+_CHOICES = {"coalesce", "ifnull", "nullif", *_EXTREMES}
 _is_changing = re.compile(r"(now|rand|random|today|current_\w+|localtime\w*|\w*uuid\w*)\(?", re.I).fullmatch
+_is_numeral = re.compile(r"[+-]?\d*\.?\d+(?:[eE][+-]?\d+)?").fullmatch
 _DATE_TIME = r"^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d(?:\.\d+)?).*$"
 
 
@@ -76,8 +79,14 @@ def parse(sql: str, defined: Mapping[str, Tree]) -> Tree:
 
 def _admit(node: Tree) -> None:
     """Raise ValueError unless `node` depends on the record alone. A subquery is how polars would read a file."""
-    if isinstance(node, exp.Query | exp.SubqueryPredicate):
+    if isinstance(node, exp.Query):
         raise ValueError("an expression sees one record, and can hold no SELECT")
+    if isinstance(node, exp.SubqueryPredicate):
+        raise ValueError(
+            "ANY, ALL and EXISTS are not supported; a condition on a list holds if any element meets it"
+        )
+    if isinstance(node, exp.JSONExtract | exp.JSONExtractScalar | exp.Bracket):
+        raise ValueError("reach into objects and lists with a dotted path, such as products.sku")
     is_plain_call = not isinstance(node, exp.Anonymous) or node.name.isidentifier()
     if not (isinstance(node, _ALLOWED) and is_plain_call):
         raise ValueError(f"{spell(node)} is not supported")
@@ -123,8 +132,11 @@ def add_casts(root: Tree, *, is_condition: bool) -> None:
         if isinstance(node, _ARITHMETIC) or _function(node) in _OF_NUMBERS:
             for operand in list(node.iter_expressions()):
                 _to_number(operand)
-        elif isinstance(node, _ORDERINGS + _EQUALITIES):
+        elif isinstance(node, _ORDERINGS + _EQUALITIES) or _function(node) in (*_EXTREMES, "nullif"):
             _align(node)
+        elif isinstance(node, exp.DPipe) or _function(node) in ("concat", "concat_ws"):
+            for operand in list(node.iter_expressions()):
+                _to_text(operand)
         elif isinstance(node, exp.Connector | exp.Not):
             for operand in list(node.iter_expressions()):
                 _to_condition(operand)
@@ -157,7 +169,7 @@ def _kind(node: Tree) -> str:
         if node.to.is_type("boolean"):
             return "condition"
         return "time" if node.to.is_type(*exp.DataType.TEMPORAL_TYPES) else "number"
-    if isinstance(node, exp.Interval) or _function(node) in ("date", "strptime", "timestamp", "date_trunc"):
+    if isinstance(node, exp.Interval) or _function(node) in _GIVE_TIMES:
         return "time"
     if isinstance(node, _ARITHMETIC):
         return "time" if "time" in map(_kind, node.iter_expressions()) else "number"
@@ -182,7 +194,10 @@ def _align(comparison: Tree) -> None:
     operands = list(comparison.iter_expressions())
     kinds = set(map(_kind, operands))
     numbers = [abs(operand.to_py()) for operand in operands if operand.is_number]
-    orders_fields = isinstance(comparison, _ORDERINGS) and all(map(_is_field, operands))
+    is_ordering = isinstance(comparison, _ORDERINGS) or _function(comparison) in _EXTREMES
+    orders_fields = is_ordering and all(map(_is_field, operands))
+    if "null" in kinds and isinstance(comparison, exp.EQ | exp.NEQ):
+        raise ValueError("nothing equals NULL; write IS NULL or IS NOT NULL")
     meets_empty_text = any(operand.is_string and not operand.name for operand in operands)
     for operand in operands:
         if "number" in kinds or orders_fields:
@@ -194,12 +209,27 @@ def _align(comparison: Tree) -> None:
 
 
 def _is_field(node: Tree) -> bool:
-    return isinstance(node.unnest(), exp.Column)
+    """Whether `node` gives a field as it is, or one of several."""
+    outcomes = _outcomes(node.unnest())
+    return all(map(_is_field, outcomes)) if outcomes else isinstance(node.unnest(), exp.Column)
 
 
 def _to_number(node: Tree, kind: str = "double") -> None:
+    if node.is_string and not _is_numeral(node.name):
+        raise ValueError(f"{spell(node)} is used as a number; a field name with a hyphen needs double quotes")
     if _kind(node) == "text":
-        _wrap(node, f"CAST(x AS {kind})")
+        # To polars NaN is the largest number, and to a data frame that was saved as text it is a gap.
+        _wrap(
+            node,
+            f"CAST(x AS {kind})"
+            if kind != "double"
+            else "nullif(CAST(x AS double), TRY_CAST('NaN' AS double))",
+        )
+
+
+def _to_text(node: Tree) -> None:
+    if _kind(node) == "number":
+        _wrap(node, r"regexp_replace(TRY_CAST(x AS text), '\.0$', '')")
 
 
 def _to_condition(node: Tree) -> None:
@@ -211,14 +241,17 @@ def _to_condition(node: Tree) -> None:
 
 def _ease_cast(cast: Tree) -> None:
     """Help a cast from text that polars does not have."""
-    to = cast.args["to"]
+    to, attempt = cast.args["to"], "TRY_" if isinstance(cast, exp.TryCast) else ""
     if to.is_type("boolean"):
         digit = "regexp_replace(regexp_replace(x, '(?i)^t(rue)?$', '1'), '(?i)^f(alse)?$', '0')"
-        _wrap(cast.this, f"{'TRY_' * isinstance(cast, exp.TryCast)}CAST({digit} AS int)")
+        _wrap(cast.this, f"{attempt}CAST({digit} AS int)")
     elif to.is_type("date"):
-        _wrap(cast.this, "strptime(left(x, 10), '%Y-%m-%d')")
+        _wrap(cast.this, f"{attempt}strptime(left(x, 10), '%Y-%m-%d')")
     elif to.is_type("timestamp"):
-        _wrap(cast.this, f"strptime(regexp_replace(x, '{_DATE_TIME}', '\\1 \\2'), '%Y-%m-%d %H:%M:%S%.f')")
+        _wrap(
+            cast.this,
+            f"{attempt}strptime(regexp_replace(x, '{_DATE_TIME}', '\\1 \\2'), '%Y-%m-%d %H:%M:%S%.f')",
+        )
 
 
 def _wrap(node: Tree, template: str) -> Tree:
@@ -230,17 +263,23 @@ def _wrap(node: Tree, template: str) -> Tree:
 
 
 def soften_casts(root: Tree) -> list[Tree]:
-    """Make each cast give null for what it cannot convert, so that one record does not fail a batch.
+    """Make each cast and strptime give null for what it cannot convert, so that one record does not fail a batch.
 
     Returns for each an expression that is true for the records on which it would have failed.
     """
     softened = []
-    for cast in reversed([node for node in root.walk() if type(node) is exp.Cast]):
-        softened.append(cast.replace(exp.TryCast(**cast.args)))
-    return [
-        exp.and_(exp.paren(cast.this).is_(exp.null()).not_(), cast.is_(exp.null()), *_guards(cast))
-        for cast in softened
-    ]
+    for node in reversed(list(root.walk())):
+        if type(node) is exp.Cast:
+            softened.append(node.replace(exp.TryCast(**node.args)))
+        elif _function(node) == "strptime" and node.expressions:
+            node.set("this", "try_strptime")
+            softened.append(node)
+    pairs = ((cast.this if isinstance(cast, exp.Cast) else cast.expressions[0], cast) for cast in softened)
+    return [exp.and_(_is_null(source).not_(), _is_null(cast), *_guards(cast)) for source, cast in pairs]
+
+
+def _is_null(node: Tree) -> Tree:
+    return exp.paren(node).is_(exp.null())
 
 
 def _guards(node: Tree) -> Iterator[Tree]:

@@ -246,7 +246,7 @@ def _epoch_times(values: Sequence[Any], nanoseconds: int | None) -> NDArray[np.i
         return np.fromiter(values, np.int64, len(values))
     if not kinds <= {int, float}:
         return None
-    numbers = np.array(values, np.float64 if float in kinds else np.int64)
+    numbers = np.fromiter(values, np.float64 if float in kinds else np.int64, len(values))
     low, high = numbers.min().item(), numbers.max().item()
     may_be_dates = any(span.start <= low < span.stop for span in PACKED.values())
     if not low >= 0 or (not nanoseconds and (may_be_dates or bisect(_EDGES, low) != bisect(_EDGES, high))):

@@ -1,7 +1,7 @@
 """Avro messages.
 
 fastavro reads any schema, a message at a time. polars reads a whole batch ten times as fast, but knows only some
-schemas. The schema alone decides between them, so a message is read alike beside any neighbours.
+schemas. The schema alone decides between them, so a valid message is read alike beside any neighbours.
 """
 
 import io
@@ -112,7 +112,7 @@ class ColumnarAvro(Avro):
     def _salvage(self, messages: Sequence[bytes]) -> tuple[pl.DataFrame, list[int]]:
         """The table of those messages that fit, and their rows."""
         # polars prints a panic for a length that runs past the end, so fastavro weeds those out first.
-        pending = [[row for row, message in enumerate(messages) if not self._has_wrong_length(message)]]
+        pending = [[row for row, message in enumerate(messages) if not self._is_garbled(message)]]
         tables, fitting = [], []
         while pending:
             rows = pending.pop()
@@ -123,11 +123,11 @@ class ColumnarAvro(Avro):
                 pending += rows[len(rows) // 2 :], rows[: len(rows) // 2]
         return pl.concat(tables) if tables else pl.DataFrame(), fitting
 
-    def _has_wrong_length(self, message: bytes) -> bool:
+    def _is_garbled(self, message: bytes) -> bool:
         try:
             self._parse(message)
         except _FASTAVRO_ERRORS as error:
-            return isinstance(error, EOFError)
+            return isinstance(error, EOFError | UnicodeDecodeError)
         return False
 
     def _table(self, messages: Sequence[bytes]) -> pl.DataFrame | None:
