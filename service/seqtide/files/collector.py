@@ -22,21 +22,20 @@ from seqtide.files.timecolumn import TimeColumn, is_timeless
 class Collector:
     """Rows that have every part are kept, and known from then on by their position among the kept."""
 
-    def __init__(self, times: Times, on_refusal: OnRefusal) -> None:
+    def __init__(self, times: Times, on_refusal: OnRefusal, *, segmented: bool) -> None:
         self.skipped = Skipped()
         self._on_refusal = on_refusal
         self._places: list[Places] = []
         self._refused: list[NDArray[np.integer]] = []
-        self._customers, self._items, self._segments = map(NameColumn, ("customer", "item", "segment"))
+        self._customers, self._items = NameColumn("customer"), NameColumn("item")
+        self._segments = NameColumn("segment") if segmented else None
         self._times = TimeColumn(times, self._refuse)
         self._size = Growing(np.int32)
-        self._has_segments = False
 
     def add(self, rows: Rows, header: Sequence[str]) -> None:
         nameless, timeless = is_missing(rows.customer), is_timeless(rows.time)
         unusable = nameless | timeless | (rows.size == 0)
         if rows.segment is not None:
-            self._has_segments = True
             unusable |= is_missing(rows.segment)
         if unusable.any():
             self.skipped.add(rows.places, np.flatnonzero(unusable))
@@ -48,7 +47,7 @@ class Collector:
         self._places.append(rows.places)
         self._size.extend(rows.size)
         for column, values in ((self._customers, rows.customer), (self._segments, rows.segment)):
-            if values is not None and (bad := column.add(values)):
+            if column and values is not None and (bad := column.add(values)):
                 self._refuse(first + np.flatnonzero(bad.which), bad.problem)
         if bad := self._items.add(rows.items):
             self._refuse(first + np.flatnonzero(sums(bad.which, rows.size)), bad.problem)
@@ -67,7 +66,7 @@ class Collector:
         named = customer >= 0
         segment_names: list[str] = []
         segment = None
-        if self._has_segments:
+        if self._segments:
             segment_names, segment = self._names(self._segments, MAX_SEGMENT_LENGTH, untyped)
             named &= segment >= 0
 

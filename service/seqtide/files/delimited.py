@@ -51,16 +51,14 @@ class Delimited(Format):
             yield Table.of_cells(cells, header, wanted, places)
 
     def _read_header(self, wanted: Wanted) -> list[str]:
-        likeliest = max(SEPARATORS, key=self._evenness)
         if wanted.names:
-            self._separator = likeliest
+            self._separator = max(SEPARATORS, key=self._evenness)
             return list(wanted.names)
-        (end, self._separator), header = wanted.find_header(self._top_records(likeliest))
-        if not wanted.are_all_in(header):
-            others = chain.from_iterable(map(self._top_records, SEPARATORS))
-            place, other = wanted.find_header(others)
-            if wanted.count_in(other) > wanted.count_in(header):
-                (end, self._separator), header = place, other
+        by_line = zip(*map(self._top_records, SEPARATORS), strict=True)
+        (end, self._separator), header = wanted.find_header(chain.from_iterable(by_line))
+        if not wanted.count_in(header):
+            likeliest = max(SEPARATORS, key=self._evenness)
+            (end, self._separator), header = wanted.find_header(self._top_records(likeliest))
         for _ in range(end):
             self._lines.line()
         if wanted.lacking(header) or wanted.everything:

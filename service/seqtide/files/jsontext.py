@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +18,10 @@ from seqtide.files.pieces import Documents, Format, Places, in_pieces
 from seqtide.files.streams import BLOCK_CHARACTERS, Lines, Stream
 
 _decode_from = json.JSONDecoder().raw_decode
+_split_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _skip_space = re.compile(r"[ \t\n\ufeff]*").match
+_opening = re.compile(r'\{\s*"[^"]*"').match
+"""A brace and the first key, by which a record is told from the objects inside it."""
 _QUOTED_CHARACTERS = 24
 _AS_RECORDS = "write one event a line, or one list of events"
 
@@ -72,6 +75,7 @@ class _Scanner:
         self._text, self._at = "", 0
         self._lines_before = 0
         self._ended = False
+        self._is_tried = False
 
     def records(self, wrapped: bool) -> Iterator[bytes]:
         while mark := self._peek():
@@ -110,7 +114,24 @@ class _Scanner:
 
     def _list(self) -> Iterator[bytes]:
         for _ in self._members("]"):
+            yield from self._many_values()
             yield self._value()
+
+    def _many_values(self) -> Iterable[bytes]:
+        """The quick way, tried once for each block: the elements up to the last that starts as the next does."""
+        self._peek()
+        if self._is_tried:
+            return ()
+        self._is_tried = True
+        opening = _opening(self._text, self._at)
+        end = self._text.rfind(opening[0], self._at) if opening else self._at
+        try:
+            # This parses only if `end` is where an element of this very list starts.
+            *values, _ = _split_list(f"[{self._text[self._at : end]} 0]")
+        except (msgspec.DecodeError, RecursionError):
+            return ()
+        self._at = end
+        return map(bytes, values)
 
     def _members(self, closing: str) -> Iterator[None]:
         """Stops at each member of the list or object that opens here, for the caller to take it."""
@@ -150,7 +171,7 @@ class _Scanner:
             self._at = _skip_space(self._text, self._at).end()  # type: ignore[union-attr]
             if self._ended or len(self._text) - self._at > MAX_MESSAGE_BYTES:
                 return self._text[self._at : self._at + 1]
-            more = self._source.read(BLOCK_CHARACTERS)
+            more, self._is_tried = self._source.read(BLOCK_CHARACTERS), False
             self._lines_before += self._text.count("\n", 0, self._at)
             self._text, self._at, self._ended = self._text[self._at :] + more, 0, not more
 

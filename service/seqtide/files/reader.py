@@ -82,7 +82,7 @@ class _Reader:
 
     def _read(self, name: str, source: Format) -> Reading:
         shaper = Shaper(self.shaping, self._fields.fill_down, self.rows + 1, self._on_refusal)
-        collector = Collector(self._times, self._on_refusal)
+        collector = Collector(self._times, self._on_refusal, segmented=self.shaping.segment is not None)
         untyped = may_be_lists = may_be_joined = False
         for piece in source.pieces(self._wanted):
             collector.add(shaper.rows(piece), list(shaper.fields))
