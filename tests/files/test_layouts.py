@@ -47,6 +47,8 @@ def test_a_column_of_printed_lists(cell, save):
 def test_brackets_among_plain_names_are_part_of_a_name(save):
     names = ["tea", "jam", "milk", "[red, large]", "(not set)"]
     assert items(save(table(*(("ann", 1, name) for name in names)))) == names
+    names = ["[Sale] tea [large]", "(new) jam (red)"]
+    assert items(save(table(*(("ann", 1, name) for name in names)))) == names
     assert items(save(table(("ann", 1, "[10. 20.]")))) == ["10", "20"]
 
 
@@ -72,9 +74,15 @@ def test_an_id_that_is_set_in_two_ways_is_said(other, save):
 
 
 def test_a_customer_called_zero_is_not_suspect_for_that_alone():
+    assert len(triples([(customer % 50, 1, "tea") for customer in range(101)])) == 101
     assert (
         len(triples([(customer, time, "tea") for customer in range(5) for time in range(customer + 2)])) == 20
     )
+
+
+def test_the_items_of_a_real_list_are_not_split_again():
+    names = ["tea,jam", "tea", "jam", '["milk"]']
+    assert items(pd.DataFrame({"customer": [1], "time": 1, "items": [names]})) == names
 
 
 def test_numbers_in_a_workbook(save):

@@ -14,7 +14,7 @@ from seqtide.files.columns import BadRow, Codes, Growing, encode, is_missing, su
 from seqtide.files.lists import read_lists, refuse_joined
 from seqtide.files.namecolumn import NameColumn, as_before_saving, unfit_names
 from seqtide.files.pieces import Places
-from seqtide.files.rows import OnRefusal, Rows
+from seqtide.files.rows import Habits, OnRefusal, Rows
 from seqtide.files.tally import Skipped
 from seqtide.files.timecolumn import TimeColumn, is_timeless
 
@@ -53,34 +53,21 @@ class Collector:
             self._refuse(first + np.flatnonzero(sums(bad.which, rows.size)), bad.problem)
         self._times.add(rows.time, header)
 
-    def events(self, *, untyped: bool, may_be_lists: bool, may_be_joined: bool) -> Events:
-        """The events of the rows so far.
-
-        `untyped` says that the input keeps numbers as text, `may_be_lists` that it may keep lists as text, and
-        `may_be_joined` that nothing says whether `tea|milk` is one item.
-        """
+    def events(self, habits: Habits) -> Events:
+        """The events of all the rows."""
         if not len(self._size):
             return NO_EVENTS
         time, size = self._times.result(), self._size.array()
-        customer_names, customer = self._names(self._customers, MAX_NAME_LENGTH, untyped)
+        customer_names, customer = self._names(self._customers, MAX_NAME_LENGTH, habits.untyped)
         named = customer >= 0
         segment_names: list[str] = []
         segment = None
         if self._segments:
-            segment_names, segment = self._names(self._segments, MAX_SEGMENT_LENGTH, untyped)
+            segment_names, segment = self._names(self._segments, MAX_SEGMENT_LENGTH, habits.untyped)
             named &= segment >= 0
 
-        cells, item = self._items.result()
-        if may_be_lists:
-            cells, item, size = self._split_lists(cells, item, size, may_be_joined)
-        if untyped:
-            cells, item = as_before_saving(cells, item)
-        for bad in unfit_names(cells, "item", MAX_NAME_LENGTH, untyped):
-            self._refuse(np.flatnonzero(sums(bad.which[item] & (item >= 0), size)), bad.problem)
-        if (item < 0).any():
-            item, size = item[item >= 0], sums(item >= 0, size)
-
-        events = Events(customer_names, cells.to_list(), customer, time, size, item, segment_names, segment)
+        item_names, item, size = self._item_names(size, habits)
+        events = Events(customer_names, item_names, customer, time, size, item, segment_names, segment)
         usable = named & (size > 0)
         for places, rows in self._by_piece(np.flatnonzero(~usable)):
             self.skipped.add(places, rows)
@@ -93,6 +80,20 @@ class Collector:
         for bad in unfit_names(names, column.role, longest, untyped):
             self._refuse(np.flatnonzero(bad.which[codes] & (codes >= 0)), bad.problem)
         return names.to_list(), codes
+
+    def _item_names(
+        self, size: NDArray[np.int32], habits: Habits
+    ) -> tuple[list[str], Codes, NDArray[np.int32]]:
+        cells, item = self._items.result()
+        if habits.may_be_lists:
+            cells, item, size = self._split_lists(cells, item, size, habits.may_be_joined)
+        if habits.untyped:
+            cells, item = as_before_saving(cells, item)
+        for bad in unfit_names(cells, "item", MAX_NAME_LENGTH, habits.untyped):
+            self._refuse(np.flatnonzero(sums(bad.which[item] & (item >= 0), size)), bad.problem)
+        if (item < 0).any():
+            item, size = item[item >= 0], sums(item >= 0, size)
+        return cells.to_list(), item, size
 
     def _split_lists(
         self, cells: pl.Series, codes: Codes, size: NDArray[np.int32], may_be_joined: bool

@@ -29,6 +29,8 @@ _has_commas = re.compile(rf"(?s)(?:(?:{_QUOTED}|{_BARE})\s*(?:,\s*|$))*+").fullm
 _has_spaces = re.compile(rf"(?s)(?:{_UNSPACED}(?:\s+|$))++").fullmatch
 _between_commas = re.compile(rf"(?s){_QUOTED}|{_BARE}").findall
 _between_spaces = re.compile(rf"(?s){_UNSPACED}").findall
+_closes_early = re.compile(r"""[^"'(\[{]*[)\]}]""").match
+"""The outer brackets of `[Sale] tea [large]` are no pair."""
 _NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|{_NUMBER})\)")
 _ESCAPE = re.compile(r"(?s)\\(x[0-9a-f]{2}|u[0-9a-fA-F]{4}|U00[01][0-9a-f]{5}|.)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
@@ -74,12 +76,15 @@ def _items(cell: str, of_lists: bool) -> list[str]:
             return [name_of(item, "item") for item in msgspec.json.decode(cell) if not is_blank(item)]
     found = _inside_brackets(cell)
     inside = _NUMPY_SCALAR.sub(r"\1", found[found.lastindex or 0].strip()) if found else cell
-    if not (of_lists or inside.startswith(("'", '"'))):
+    starts_with_name = not inside.startswith(("'", '"', "[", "{"))
+    if starts_with_name and (not of_lists or _closes_early(inside)):
         return [cell]
     if _has_spaces(inside):
         elements = _between_spaces(inside)
     elif _has_commas(inside):
         elements = _between_commas(inside)
+    elif not of_lists and not cell.startswith(("['", '["')):
+        return [cell]
     else:
         raise ValueError(f'{quote(cell)} is not a valid list of names; write it as ["tea", "milk"]')
     if any(re.fullmatch(r"(?s)(?:.*\s)?\.\.\.(?:\s.*)?", text) for text in elements if text[0] not in "'\""):

@@ -36,6 +36,8 @@ _PLACEHOLDERS = [
 """What shops and trackers write for a customer whom they do not know, in lower case."""
 _HEAVY = 10
 """A customer with this many times the mean number of rows stands out, even if another has more."""
+_LARGE_SHARE = 0.15
+"""Among few customers none can be that heavy. There the one with the most rows stands out, from this share on."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,8 @@ def _placeholder(events: Events, folded: pl.Series) -> tuple[str, int] | None:
     np.add.at(rows, events.customer, np.int32(1))
     suspect, mean = suspects[rows[suspects].argmax()], len(events) / np.count_nonzero(rows)
     is_alone = rows[suspect] == len(events)
-    stands_out = rows[suspect] > mean and rows[suspect] >= min(rows.max(), _HEAVY * mean)
+    leads = rows[suspect] == rows.max() > max(mean, _LARGE_SHARE * len(events))
+    stands_out = leads or rows[suspect] >= _HEAVY * mean
     is_word = folded[int(suspect)] != "0"
     return (
         (events.customer_names[suspect], int(rows[suspect])) if stands_out or (is_alone and is_word) else None

@@ -17,7 +17,7 @@ from seqtide.files.collector import Collector
 from seqtide.files.headers import MissingColumn, Wanted, listed
 from seqtide.files.inputs import Input, Source, inputs
 from seqtide.files.notices import Reading
-from seqtide.files.pieces import Format, Table
+from seqtide.files.pieces import Format
 from seqtide.files.rows import OnRefusal, Shaper
 from seqtide.settings import Fields
 
@@ -83,14 +83,9 @@ class _Reader:
     def _read(self, name: str, source: Format) -> Reading:
         shaper = Shaper(self.shaping, self._fields.fill_down, self.rows + 1, self._on_refusal)
         collector = Collector(self._times, self._on_refusal, segmented=self.shaping.segment is not None)
-        untyped = may_be_lists = may_be_joined = False
         for piece in source.pieces(self._wanted):
             collector.add(shaper.rows(piece), list(shaper.fields))
-            if isinstance(piece, Table):
-                untyped, may_be_lists = piece.untyped, not self._fields.item_separator
-                is_plural_by_default = "items" in piece.columns.columns and not self._fields.items_field
-                may_be_joined = is_plural_by_default and "items" in self.shaping.direct
-        events = collector.events(untyped=untyped, may_be_lists=may_be_lists, may_be_joined=may_be_joined)
+        events = collector.events(shaper.habits)
         height, self.rows = shaper.next_row - 1 - self.rows, shaper.next_row - 1
         found = [*source.notices, *self._unknown_inputs(shaper)] if height else list(source.notices)
         if not events:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,17 @@ OnRefusal = Callable[[InputError, int], None]
 """Hears what is wrong with the first of some rows, and how many they are. Unless it raises, they are dropped."""
 _LOOKED_AT = 100
 """How many documents of a piece show which fields there are."""
+
+
+class Habits(NamedTuple):
+    """What an input may have done to values in saving them as text."""
+
+    untyped: bool = False
+    """Numbers and gaps are text."""
+    may_be_lists: bool = False
+    """An item may be a printed list."""
+    may_be_joined: bool = False
+    """Nothing says whether `tea|milk` is one item."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,7 @@ class Shaper:
         self.next_row = first_row
         """The `_row` of the next record."""
         self.filtered = 0
+        self.habits = Habits()
         self.fields: dict[str, None] = {}
         """The fields that were met, in order. Of documents, only as many are looked at as messages need."""
         self.filled = {ROW}
@@ -93,6 +105,9 @@ class Shaper:
             for role, paths in shaping.direct.items()
         }
         self.filtered += int(shaped.filtered.sum())
+        may_be_lists = _plain(parts["items"].clear()).dtype == pl.String and not shaping.item_separator
+        is_plural_by_default = shaping.direct.get("items") == ["items", "item"] and "items" in columns
+        self.habits = Habits(table.untyped, may_be_lists, may_be_lists and is_plural_by_default)
         items, size = _end_to_end(parts["items"], shaping.item_separator)
         customer, time, segment = (_plain(parts.get(role)) for role in ("customer", "time", "segment"))
         return Rows(table.places, customer, time, segment, items, size).where(~shaped.filtered)
