@@ -1,5 +1,6 @@
 """A setting means the same from a flag, a variable and seqtide.toml."""
 
+import json
 from datetime import timedelta
 
 import click
@@ -71,3 +72,31 @@ def test_durations(text, hours):
 def test_a_duration_of_no_fixed_length_is_refused(text):
     with pytest.raises(ValueError, match="write a duration"):
         parse_duration(text)
+
+
+def test_repeated_settings_from_a_flag_a_variable_and_the_file(load):
+    define, track = ["customer=coalesce(a, b)", "item=upper(c)"], ["tea -> milk", '[["jam", "tea"]]']
+    from_flags = load(*(f"--define={text}" for text in define), *(f"--track={text}" for text in track))
+    assert (list(from_flags.define), len(from_flags.track)) == (define, 2)
+    assert load(SEQTIDE_DEFINE=json.dumps(define), SEQTIDE_TRACK=json.dumps(track)) == from_flags
+    assert load(toml=f"define = {json.dumps(define)}\ntrack = {json.dumps(track)}") == from_flags
+
+
+@pytest.mark.parametrize("steps", ["tea -> milk + jam", '[["tea"], ["milk", "jam"]]'])
+def test_one_value_of_a_repeated_setting(steps, load):
+    from_flags = load("--track", steps, "--define", "item=a || b", "--columns", "a,b")
+    assert (len(from_flags.track), from_flags.columns) == (1, ("a", "b"))
+    assert load(SEQTIDE_TRACK=steps, SEQTIDE_DEFINE="item=a || b", SEQTIDE_COLUMNS="a,b") == from_flags
+    assert load(toml=f"track = '{steps}'\ndefine = 'item=a || b'\ncolumns = 'a,b'") == from_flags
+
+
+def test_named_queries(load):
+    from_file = load(toml='top = 3\n[queries.to-checkout]\nends-with = "checkout"\nmax_gap = "1w"\n')
+    query = from_file.queries["to-checkout"]
+    assert (query.ends_with, query.max_gap) == ("checkout", timedelta(days=7))
+    variable = json.dumps({"to-checkout": {"ends_with": "checkout", "max_gap": "7d"}})
+    assert load(SEQTIDE_QUERIES=variable, SEQTIDE_TOP="3") == from_file
+    with pytest.raises(InputError, match=r"queries\.a: there is no setting 'tpo'; did you mean 'top'"):
+        load(toml="[queries.a]\ntpo = 3")
+    with pytest.raises(InputError, match=r"queries\.a\.top is not valid"):
+        load(toml="[queries.a]\ntop = 0")

@@ -98,12 +98,15 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_variable(name: str, field: FieldInfo) -> object:
-    """A variable holds one value, spaces and all. That of a repeated setting or a table may hold JSON."""
+    """A variable holds one value, spaces and all; or, in JSON, a table or the values of a repeated setting."""
     text, kind = os.environ.get(variable(name)), get_origin(field.annotation)
     if not text or kind not in (tuple, dict):
         return text
     with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(text), list | dict):
+        value = json.loads(text)
+        # A list of lists is one value: the steps of a pattern.
+        is_several = isinstance(value, list) and not any(isinstance(one, list) for one in value)
+        if is_several or isinstance(value, dict):
             return value
     return [text] if kind is tuple else text
 
