@@ -3,12 +3,15 @@
 import os
 import signal
 import time
+from contextlib import nullcontext
 
 import pytest
 
 from faults import kinds
+from faults.forks import Forks
 from faults.harness import Run
 from faults.launcher import POINTS
+from faults.trio import Trio
 from rig import until
 from workloads import shoppers
 
@@ -17,15 +20,31 @@ KILLS = [*((kinds.kill, point) for point in POINTS), (kinds.kill_anywhere,)]
 OTHERS = [
     *((kinds.freeze, point) for point in POINTS if point != "recovering"),
     *((kinds.refuse_sends, topic) for topic in ("journal", "patterns", "dead-letters")),
-    *((kinds.restart_broker, how) for how in ("kill", "stop")),
-    *[
-        (kinds.join,),
-        (kinds.leave,),
-        (kinds.stop_all,),
-        (kinds.add_partition,),
-        (kinds.abort_transaction,),
-    ],
+    *(
+        (kind,)
+        for kind in (kinds.join, kinds.leave, kinds.stop_all, kinds.add_partition, kinds.abort_transaction)
+    ),
 ]
+RESTARTS = [(kinds.restart_broker, how) for how in ("kill", "stop")]
+ROLES = ["journal", "transactions", "patterns", "coordinator", "follower"]
+BROKERS = [
+    *((kinds.lose_broker, how, role) for how in ("kill", "freeze") for role in ROLES),
+    *((kinds.stall_broker, role) for role in ROLES),
+    (kinds.lose_broker, "stop", "journal"),
+    (kinds.lose_broker, "freeze", "journal", kinds.kill, "journaled"),
+    (kinds.lose_broker, "kill", "coordinator", kinds.kill, "checkpointed"),
+]
+LAST = [(kinds.kill_anywhere,), (kinds.freeze, "mining"), (kinds.kill, "published")]
+"""These come once clocks are years ahead too, since the journal is then trimmed no further."""
+RUNS = {
+    # brokers, workers, segments, miners, faults
+    "one stream": (1, 2, 0, 1, KILLS + OTHERS + RESTARTS),
+    "1 worker": (1, 1, 8, 4, KILLS),
+    "2 workers": (1, 2, 8, 4, KILLS),
+    "4 workers": (1, 4, 8, 4, KILLS + OTHERS + RESTARTS),
+    "3 brokers, one stream": (3, 2, 0, 1, KILLS + OTHERS + BROKERS + BROKERS[:10]),
+    "3 brokers, 4 workers": (3, 4, 8, 4, KILLS + OTHERS + BROKERS + BROKERS[:10]),
+}
 
 
 @pytest.fixture
@@ -38,20 +57,26 @@ def say(capsys):
 
 
 @pytest.mark.timeout(1800)
-@pytest.mark.parametrize(
-    ("workers", "segments", "miners", "faults"),
-    [(2, 0, 1, KILLS + OTHERS), (1, 8, 4, KILLS), (2, 8, 4, KILLS), (4, 8, 4, KILLS + OTHERS)],
-    ids=["one stream", "1 worker", "2 workers", "4 workers"],
-)
-def test_no_fault_changes_an_answer(rig, say, workers, segments, miners, faults):
-    with Run(rig, f"{SEED} {workers} {segments}", workers, segments, miners) as run:
-        for fault in run.rng.sample(faults, len(faults)):
-            began = time.monotonic()
+@pytest.mark.parametrize("name", RUNS)
+def test_no_fault_changes_an_answer(request, tmp_path, say, name):
+    brokers, workers, segments, miners, faults = RUNS[name]
+    with (
+        Trio(tmp_path / "kafka")
+        if brokers == 3
+        else nullcontext(request.getfixturevalue("own_kafka")) as kafka,
+        Forks(kafka, tmp_path) as rig,
+        Run(rig, f"{SEED} {name}", workers, segments, miners) as run,
+    ):
+        for number, fault in enumerate(run.rng.sample(faults, len(faults)) + LAST):
+            began, run.clocks.far_ahead = time.monotonic(), number >= len(faults)
             run.inject(*fault)
-            say(f"{run.landed[-1][0]}: {time.monotonic() - began:.1f} s")
+            say(f"{run.landed[-1]}: {time.monotonic() - began:.1f} s")
         ticks = run.verify()
-    repeats = len(rig.records("patterns")) - len(ticks)
-    say(f"{len(run.landed)} faults, {len(run.events):,} events, {len(ticks):,} ticks, {repeats:,} repeated")
+        repeats = len(rig.records("patterns")) - len(ticks)
+    say(
+        f"{name}: {len(run.landed)} faults, {len(run.events):,} events and {len(run.odd):,} with wrong clocks, "
+        f"{len(ticks):,} ticks, {repeats:,} repeated"
+    )
 
 
 def test_a_freeze_longer_than_any_request_may_take(rig):

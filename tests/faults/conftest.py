@@ -3,6 +3,8 @@ import pytest
 from faults.cluster import secured
 from faults.forks import Forks
 
+pytest.register_assert_rewrite("faults.harness", "faults.kinds")
+
 
 @pytest.fixture(scope="session")
 def own_kafka(tmp_path_factory):

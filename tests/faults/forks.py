@@ -87,9 +87,9 @@ class Forks(Rig):
         }
 
     def create(self, topic, partitions=1, settings=None):
-        self.admin(
-            lambda a: a.create_topics([NewTopic(f"{self.name}.{topic}", partitions, 1, None, settings)])
-        )
+        """With a replica on each broker."""
+        new = NewTopic(f"{self.name}.{topic}", partitions, len(self.broker.split(",")), None, settings)
+        self.admin(lambda admin: admin.create_topics([new]))
         until(lambda: topic in self.topics(), "a new topic")
 
     def delete(self, topic):

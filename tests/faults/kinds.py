@@ -69,6 +69,40 @@ def restart_broker(run, how):
     run.connect()
 
 
+def lose_broker(run, how, role, *meanwhile):
+    """One of three is killed, stopped or frozen. Ticks go on without it, also through the fault `meanwhile`."""
+    trio, broker = run.rig.kafka, _broker(run, role)
+    run.feed()
+    with broker.frozen() if how == "freeze" else broker.ended(how):
+        run.until(lambda: broker.number not in trio.listed(), "Kafka to give up on the broker")
+        if meanwhile:
+            meanwhile[0](run, *meanwhile[1:])
+            run.staff()
+        run.catch_up()
+    run.until(trio.in_sync, "all replicas in sync")
+
+
+def stall_broker(run, role):
+    """It wakes before Kafka gives up on it, and answers what has waited."""
+    broker = _broker(run, role)
+    run.feed()
+    with broker.frozen():
+        time.sleep(1.5)
+    run.until(run.rig.kafka.in_sync, "all replicas in sync")
+
+
+def _broker(run, role):
+    """The leader of a partition of that topic, the miners' coordinator, or a follower of the journal."""
+    trio, name = run.rig.kafka, run.rig.name
+    if role == "coordinator":
+        return trio.brokers[trio.admin(lambda admin: admin.find_coordinator(f"{name}.miner"))]
+    if role == "follower":
+        leaders = [partition["leader"] for partition in trio.partitions()]
+        followers = trio.brokers.keys() - {trio.partitions(f"{name}.journal")[0]["leader"]}
+        return trio.brokers[min(followers, key=leaders.count)]
+    return trio.brokers[run.rng.choice(trio.partitions(f"{name}.{role}"))["leader"]]
+
+
 def refuse_sends(run, topic):
     """Kafka refuses all writes to the topic, so a worker stops and says so."""
     workers = [run.release(worker).ready() for worker in list(run.workers)]
@@ -93,7 +127,7 @@ def abort_transaction(run):
     """Other input goes on while it is open. The next transaction is committed."""
     producer = run.producer(transactional_id=uuid.uuid4().hex)
     run.do(producer.begin_transaction)
-    assert run.send(producer, [event | {"items": ["aborted"]} for event in run.round()])
+    assert run.send(producer, [(0, event | {"items": ["aborted"]}, None) for event in run.round()])
     run.feed()
     run.do(producer.abort_transaction)
     run.do(producer.begin_transaction)

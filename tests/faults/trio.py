@@ -41,6 +41,13 @@ class Node(Broker):
         }
 
     @contextmanager
+    def ended(self, how):
+        """`how` is kill or stop."""
+        getattr(self, how)()
+        yield
+        self.start()
+
+    @contextmanager
     def frozen(self):
         self.process.send_signal(signal.SIGSTOP)
         try:
