@@ -22,7 +22,7 @@ _CUSTOMER = _weights(
         6: "email anonymous distinct",
         4: "session sessionid cookie device phone billing",
         2: "ip addr",
-        -9: "agent country city state zip region type group segment status age gender note count accept",
+        -9: "agent country city state zip region type group segment status age gender note count before",
     }
 )
 _ITEMS = _weights(
@@ -31,14 +31,14 @@ _ITEMS = _weights(
         8: "product item lineitem stock article activity goods",
         5: "event action page path url screen category",
         3: "description title",
-        -9: "price quantity qty amount total count tax discount currency status vendor brand require index",
+        -9: "price quantity qty amount total count tax discount currency status vendor brand before",
     }
 )
 _TIME = _weights(
     {
         4: "time timestamp ts tstamp created ordered occurred",
         3: "date at complete step",
-        -9: "birth updated modified shipped fulfilled cancelled sent received expire zone previous first load",
+        -9: "birth updated modified shipped fulfilled cancelled sent received expire zone previous first etl",
     }
 )
 _NAMING = {"id", "name", "code", "number", "key"}
@@ -113,7 +113,7 @@ class _Guesses:
             self.definitions.append(f"{name}={sql_name(date.path)} || ' ' || {sql_name(clock.path)}")
 
     def customer(self, otherwise: str | None) -> None:
-        candidates = [profile for profile in self._names() if not profile.is_list]
+        candidates = [profile for profile in self._names() if _varies(profile) and not profile.is_list]
         ranked = sorted(
             (p for p in candidates if _score(p, _CUSTOMER) > 0), key=lambda p: -_score(p, _CUSTOMER)
         )
@@ -124,7 +124,7 @@ class _Guesses:
                 self._take("customer", next(filter(_repeats, unnamed), unnamed[0]))
             return
         best = ranked[0]
-        stand_ins = [other for other in ranked if "id" in other.words and other.rows - best.rows]
+        stand_ins = [other for other in ranked if other.words & {"id", "userid"} and other.rows - best.rows]
         if stand_ins:
             self._free = [profile for profile in self._free if profile not in (best, stand_ins[0])]
             self.definitions.append(
@@ -158,6 +158,10 @@ def _score(profile: Profile, weights: Mapping[str, int]) -> int:
     own = [weights[word] for word in profile.words if word in weights]
     score = max([0, *own]) + min([0, *own]) * 2
     return score + bool(score > 0 and profile.words & _NAMING)
+
+
+def _varies(profile: Profile) -> bool:
+    return len(profile.values) < _ENOUGH or profile.distinct > 1
 
 
 def _repeats(profile: Profile) -> bool:

@@ -39,7 +39,7 @@ class Profile:
     def words(self) -> set[str]:
         """Those of its path: `lineItems.product_id` has line, item, product and id."""
         words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", self.path)
-        return {re.sub(r"(?<=[^su])s$", "", word.lower()) for word in words}
+        return {re.sub(r"(?<=..[^su])s$", "", word.lower()) for word in words}
 
     def mostly(self, pattern: str) -> bool:
         matches = sum(bool(re.fullmatch(pattern, value)) for value in self.values)
