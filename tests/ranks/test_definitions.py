@@ -11,6 +11,7 @@ import pytest
 import seqtide
 from oracle import columns
 from ranks import brute
+from ranks.inputs import LIMITS, RANKS, low_bar, name, visits
 from seqtide.settings import Limits, Mining
 from seqtide.ticker.segment import Snapshot, whole_ticks
 from seqtide.units import micros
@@ -18,17 +19,6 @@ from seqtide.window.horizon import Horizon
 from shared import cases
 
 EVENTS = Path(__file__).parents[1] / "cases" / "ranks-events.jsonl"
-RANKS = [{"rank": "surprise"}, {"rank": "trend"}, {"rank": "contrast", "cohort": "f"}]
-LIMITS = [
-    {},
-    {"max_gap": 3},
-    {"max_span": 6},
-    {"consecutive": True},
-    {"distinct": True},
-    {"collapse_repeats": True},
-    {"max_gap": 4, "max_span": 7, "collapse_repeats": True, "exclude": ["e"]},
-    {"consecutive": True, "max_span": 5, "exclude": ["a"]},
-]
 FILTERS = [
     {},
     {},
@@ -39,34 +29,6 @@ FILTERS = [
     {"top": 1},
     {},
 ]
-
-
-def low_bar(items):
-    """So that small inputs have long patterns that stand out."""
-    return 0.1 + math.log(items) / 7
-
-
-@pytest.fixture
-def lenient(monkeypatch):
-    monkeypatch.setattr("seqtide.ranks.rank.bar", low_bar)
-
-
-def visits(rng, customers=50, seconds=40):
-    """Each item tends to be decided by the two before it."""
-    events = []
-    for customer in range(customers):
-        time, before, item = rng.randrange(seconds), rng.randrange(2), rng.randrange(6)
-        for _ in range(rng.randint(1, 8)):
-            basket = {item, *rng.sample(range(6), rng.choice([0, 0, 0, 1, 2]))}
-            events.append((f"c{customer}", time, ["abcdef"[x] for x in sorted(basket)]))
-            time += rng.choice([0, 1, 1, 2, 3, 5, 9])
-            habit = (item + 1 + before % 2) % 6
-            before, item = item, rng.choice([item, habit, habit, habit, rng.randrange(6)])
-    return events
-
-
-def name(value):
-    return "-".join(map(str, [value["rank"]] if "rank" in value else value))
 
 
 @pytest.mark.parametrize("case", cases("ranks"))
