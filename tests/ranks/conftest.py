@@ -6,5 +6,3 @@ from ranks.inputs import low_bar
 @pytest.fixture
 def lenient(monkeypatch):
     monkeypatch.setattr("seqtide.ranks.rank.bar", low_bar)
-
-

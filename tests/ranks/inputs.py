@@ -36,5 +36,3 @@ def visits(rng, customers=50, seconds=40):
 
 def name(value):
     return "-".join(map(str, [value["rank"]] if "rank" in value else value))
-
-

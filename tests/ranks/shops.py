@@ -8,14 +8,14 @@ from seqtide.units import DAY
 YEAR = 360 * DAY
 
 
-def shop(seed, habits=()):
+def shop(seed, habits=(), customers=(300, 3_000), season_days=(15, 45)):
     """A year with heavy users, three seasons of several items each, and launches. None follows the windows.
 
     Shops differ in size, in how full a basket is, and in how long a customer stays. Each of `habits` is a chain of
     item numbers: whoever takes all but the last in order is then likely to take the last at the next visit.
     """
     rng = np.random.default_rng(seed)
-    customers, items = rng.integers(300, 3_000), rng.integers(30, 300)
+    customers, items = rng.integers(*customers), rng.integers(30, 300)
     appetite = rng.lognormal(0, 0.9, customers)
     visits = 1 + rng.poisson(rng.uniform(2, 6) * appetite)
     customer = np.repeat(np.arange(customers, dtype=np.int32), visits)
@@ -27,7 +27,7 @@ def shop(seed, habits=()):
     days = np.linspace(0, 1, 360)[:, None]
     demand = np.tile(1 / np.arange(2, items + 2) ** rng.uniform(0.5, 1.1), (360, 1))
     for _ in range(3):
-        peak, width = rng.random(), rng.uniform(15, 45) / 360
+        peak, width = rng.random(), rng.uniform(*season_days) / 360
         season = 0.1 + 4 * np.exp(-0.5 * ((days - peak) / width) ** 2)
         demand[:, rng.choice(items, 4, replace=False)] *= season
     demand[:, rng.choice(items, 2, replace=False)] *= days > rng.random(2)

@@ -1,7 +1,6 @@
 """Every rank under every limit, against brute force."""
 
 import json
-import math
 from itertools import product
 from pathlib import Path
 from random import Random

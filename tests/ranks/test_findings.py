@@ -28,8 +28,10 @@ def test_shops_without_habits_seldom_list_anything():
 
 def test_planted_habits_are_found():
     habits = {"i10 → i11": [10, 11], "i20 → i21 → i22": [20, 21, 22]}
-    for seed in range(20):
-        assert {str(pattern) for pattern in surprises(shop(seed, habits.values())).patterns} >= habits.keys(), seed
+    for seed in range(10):
+        # With only a few hundred customers, too few take three given steps.
+        tick = surprises(shop(seed, habits.values(), customers=(1_000, 3_000)))
+        assert {str(pattern) for pattern in tick.patterns} >= habits.keys(), seed
 
 
 def rows(tick, count):

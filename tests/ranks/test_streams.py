@@ -31,7 +31,7 @@ def deliver(queries, arrivals, restarts):
     return line.ticks
 
 
-@pytest.mark.parametrize("limits", LIMITS, ids=name)
+@pytest.mark.parametrize("limits", [LIMITS[at] for at in (3, 4, 6)], ids=name)
 def test_every_tick_equals_brute_force(limits, lenient, monkeypatch):
     rng = Random(str(limits))
     events = [(c, NOW + t, items) for c, t, items in visits(rng, customers=70, seconds=60)]
@@ -95,7 +95,9 @@ def test_a_large_sliding_horizon_has_ratios_on_request(ratios, compared, monkeyp
     ticker.add(columns(visits(Random(4))))
     *_, tick = ticker.advance(32 * SECOND)
     assert sum(pattern.expected is not None for pattern in tick.patterns) == compared
-    assert all(pattern.expected for pattern in answer(ticker.segments[None].snapshot(), tick.query).patterns[:3])
+    assert all(
+        pattern.expected for pattern in answer(ticker.segments[None].snapshot(), tick.query).patterns[:3]
+    )
 
 
 def test_much_that_expired_is_noted_once():

@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 import seqtide
-from seqtide.cli.terminal import hint, out, tick_view
+from seqtide.cli.terminal import hint, tick_view
 from seqtide.errors import InputError
 from seqtide.files.output import ticks_frame
 from seqtide.patterns import Tick
@@ -17,8 +18,9 @@ TEA = [(who, time, item) for who in "abc" for time, item in ((0, "tea"), (50, "G
 
 
 def shown(tick):
-    with out.capture() as captured:
-        out.print(tick_view(tick), width=80)
+    console = Console(width=120)
+    with console.capture() as captured:
+        console.print(tick_view(tick))
     return [" ".join(line.split()) for line in captured.get().splitlines()]
 
 
@@ -62,14 +64,23 @@ def test_a_percentage_is_of_the_ticks_customers(share, least):
     [
         ({"max_gap": 10}, "; raise --max-gap."),
         ({"max_span": 10, "distinct": True}, "; raise --max-span."),
-        ({"consecutive": True, "starts_with": "tea", "ends_with": "milk", "max_length": 2}, "; drop --consecutive."),
+        (
+            {"consecutive": True, "starts_with": "tea", "ends_with": "milk", "max_length": 2},
+            "; drop --consecutive.",
+        ),
         ({"ends_with": "tea"}, "; drop --ends-with."),
         ({"min_support": 4}, "; lower --min-support."),
         ({"min_length": 4}, "; lower --min-length."),
         ({"max_gap": 10, "max_span": 10}, "; --max-gap and --max-span together leave none."),
-        ({"ends_with": "tea", "exclude": "tea"}, "asks for 'tea', which --exclude removes; drop one of them."),
+        (
+            {"ends_with": "tea", "exclude": "tea"},
+            "asks for 'tea', which --exclude removes; drop one of them.",
+        ),
         ({"containing": "mlik"}, "check --containing. Did you mean 'milk'?"),
-        ({"exclude": "gift card "}, "No transaction holds 'gift card '; check --exclude. Did you mean 'Gift Card'?"),
+        (
+            {"exclude": "gift card "},
+            "No transaction holds 'gift card '; check --exclude. Did you mean 'Gift Card'?",
+        ),
         ({"exclude": "te*"}, "Did you mean 'tea'?"),
         ({"rank": "surprise"}, "Nothing stands out from chance among 3 customers."),
         ({"rank": "surprise", "min_support": 4}, "No item has 4 customers; lower --min-support."),
