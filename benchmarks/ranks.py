@@ -38,9 +38,17 @@ from seqtide.ticker.warmup import warm_up
 from seqtide.units import MILLISECOND
 
 SKOPUS_SECONDS = 10
+
+
+def _by_window(column: str) -> str:
+    """An array for each group is three times as fast as a row for each window in the join."""
+    cells = (f"coalesce(sum({column}) FILTER (w = {window}), 0)::DOUBLE" for window in range(12))
+    return f"array_value({', '.join(cells)})"
+
+
 # The pairs that stand out. As in seqtide, only customers who have both items are joined, and their
 # closed transactions are subtracted from all that follow.
-PAIRS = """
+PAIRS = f"""
 WITH occurrences AS (SELECT DISTINCT customer, time, item FROM events),
 transactions AS (
     SELECT customer, time, (time - $start) * 12 // $span AS w, count(*) AS size FROM occurrences GROUP BY ALL),
@@ -60,17 +68,21 @@ after AS (
 rates AS (
     SELECT item, w, taken / (total.size - after.size) AS rate
     FROM after JOIN (SELECT w, sum(size)::BIGINT AS size FROM spent GROUP BY w) total USING (w) WHERE taken > 0),
+rests AS (SELECT customer, time, {_by_window("size")} AS rest FROM rest GROUP BY ALL),
+by_item AS MATERIALIZED (
+    SELECT item, {_by_window("size")} AS following, {_by_window("rate")} AS rate
+    FROM after LEFT JOIN rates USING (item, w) GROUP BY ALL),
+takes AS MATERIALIZED (
+    SELECT customer, item, time, rest, rate, array_inner_product(rest, rate) AS closed
+    FROM firsts JOIN rests USING (customer, time) JOIN by_item USING (item)),
 pairs AS (
-    SELECT a.item AS a, b.item AS b, count(*) FILTER (own AND b.time > a.time) AS observed,
-        sum(rest.size * rate) AS closed
-    FROM firsts a JOIN firsts b ON a.customer = b.customer AND a.item <> b.item
-    JOIN rest ON rest.customer = a.customer AND rest.time = greatest(a.time, b.time)
-    JOIN rates ON rates.item = b.item AND rates.w = rest.w
+    SELECT a.item AS a, b.item AS b, count(*) FILTER (b.time > a.time) AS observed,
+        sum(CASE WHEN b.time > a.time THEN b.closed ELSE array_inner_product(a.rest, b.rate) END) AS closed
+    FROM takes a JOIN takes b ON a.customer = b.customer AND a.item <> b.item
     GROUP BY ALL HAVING observed >= 2),
 compared AS (
-    SELECT a, b, observed, sum(after.size * rate) - closed AS expected
-    FROM pairs JOIN after ON after.item = a JOIN rates ON rates.item = b AND rates.w = after.w
-    GROUP BY a, b, observed, closed)
+    SELECT a, b, observed, array_inner_product(x.following, y.rate) - closed AS expected
+    FROM pairs JOIN by_item x ON x.item = a JOIN by_item y ON y.item = b)
 SELECT * FROM compared WHERE observed > expected
     AND 2 * (observed * ln(observed / expected) - observed + expected)
         >= (SELECT 2 * ln(20 * count(DISTINCT item) ** 2) FROM firsts)
@@ -117,7 +129,7 @@ def _self_join(name: str, events: Events) -> None:
         for pair, (observed, expected) in found.items()
     )
     default = wall(lambda: answer(events, rank="surprise"), runs)
-    row(name, len(found), f"{ours:.4f}", f"{theirs:.3f}", theirs / ours, equal, f"{default:.3f}")
+    row(name, len(found), f"{ours:.4f}", f"{theirs:.3f}", theirs / ours, str(equal), f"{default:.3f}")
 
 
 def skopus(sets: dict[str, Callable[[], Events]]) -> None:
@@ -177,7 +189,7 @@ def _hostile(name: str) -> list[tuple[object, ...]]:
         start = time.perf_counter()
         tick = answer(events, **query)
         seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        rows.append((query["rank"], seconds, peak // 1024, tick.complete))
+        rows.append((query["rank"], seconds, peak // 1024, str(tick.complete)))
     return rows
 
 

@@ -80,7 +80,7 @@ def test_a_list_that_the_budget_cut_is_marked_and_true_on_any_threads(rank, monk
     monkeypatch.setattr("seqtide.ranks.budget._PART_WORK", 10_000)
     events, query = columns(process_log()), {"rank": rank, "top": 5_000}
     (whole,) = whole_ticks(events, Mining(**query))
-    monkeypatch.setattr("seqtide.ranks.listing.Budget", lambda _, threads: Budget(200_000, threads))
+    monkeypatch.setattr("seqtide.ranks.listing.Budget", lambda _, threads: Budget(400_000, threads))
     cut, *others = (next(whole_ticks(events, Mining(threads=threads, **query))) for threads in (1, 2, 5))
     assert (whole.complete, cut.complete, cut.exact_above) == (True, False, None)
     assert "--budget" in cut.note

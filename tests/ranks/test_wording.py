@@ -109,7 +109,7 @@ def test_rows_read_as_sentences():
         "0.11\N{MULTIPLICATION SIGN} 7 customers, where 63 were expected error → buy",
         "Tracked",
         "funnel conversion pattern",
-        "XX",
+        "221 → 11 5.0% error → buy",
     ]
     assert shown(seqtide.mine(SHOP, top=1))[1] == "support share confidence vs chance pattern"
 

@@ -1,6 +1,6 @@
 """`--rank trend` and `--rank contrast`: the patterns whose support differs between two sides."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import compress
 
 import numpy as np
@@ -11,6 +11,7 @@ from seqtide.ranks.best import Found
 from seqtide.ranks.budget import Budget
 from seqtide.ranks.chance import Chain, Chance
 from seqtide.ranks.difference_screens import Sides, add_items
+from seqtide.ranks.index import Ints
 from seqtide.ranks.rank import Rank, as_rows, least_reaching, screen_parts
 from seqtide.ranks.scope import Scope
 from seqtide.ranks.statistic import DECIMALS, differences
@@ -47,6 +48,7 @@ class Difference(Rank):
         self._sides = Sides(sides[0].customer_count, sides[1].customer_count, boundary, self.bar)
         self._matchers, self._collapsed = sides, limits.collapse_repeats
         self._singles = np.stack([side.next_items([])[self.ids] for side in sides], axis=1)
+        self._single_leanings = self._lean(self._singles)
         self._leanings: dict[Chain, float] = {}
         # The score is highest when all supporters are on one side.
         supporters, sizes = np.arange(1, self.supports.max(initial=0) + 1), self._sides[:2]
@@ -54,10 +56,9 @@ class Difference(Rank):
         self._highest_scores = np.maximum(*(differences(supports, *sizes) for supports in one_sided))
 
     def singles(self) -> Found:
-        leanings = self._lean(self._singles)
-        self._leanings = {(item,): leaning for item, leaning in enumerate(leanings.tolist())}
+        leanings = self._single_leanings
         items = np.flatnonzero(abs(leanings) >= self.bar).tolist()
-        return {(item,): self._chance(*self._singles[item].tolist(), leanings[item]) for item in items}
+        return {(item,): self._chance(self._singles[item].tolist(), leanings[item]) for item in items}
 
     def stands_out(self, chance: Chance) -> bool:
         return True
@@ -66,10 +67,13 @@ class Difference(Rank):
         """Where a side keeps a repeat that the horizon drops, it can have supporters that the horizon has not."""
         return 0 if self._collapsed else least_reaching(self._highest_scores, score)
 
-    def extend(self, chains: list[Chain], items: int) -> Found:
-        passed = self._screened(sorted(chains), items, before=False)
-        if len(chains[0]) > 1:  # Every pair is some item with another appended.
-            passed |= self._screened(sorted(chains), items, before=True)
+    def extend(self, chains: Ints, items: int) -> Found:
+        if chains.shape[1] == 1:  # Every pair is some item with another appended.
+            passed = self._screened(chains, self._single_leanings[chains[:, 0]], items, before=False)
+        else:
+            own = np.array([self._leanings[tuple(chain)] for chain in chains.tolist()])
+            passed = self._screened(chains, own, items, before=False)
+            passed |= self._screened(chains, own, items, before=True)
         if not passed:
             return {}
         self._learn(part for chain in passed for part in (chain[1:], chain[:-1]))
@@ -77,20 +81,19 @@ class Difference(Rank):
         above = [chain for chain, leaning in leanings.items() if self._above_its_parts(chain, leaning)]
         self._leanings |= leanings
         return {
-            chain: self._chance(*passed[chain], leanings[chain]) for chain in self._frequent(above, passed)
+            chain: self._chance(passed[chain], leanings[chain]) for chain in self._frequent(above, passed)
         }
 
-    def _screened(self, chains: list[Chain], items: int, before: bool) -> Supports:
-        rows, leanings = as_rows(chains), np.array([self._leanings[chain] for chain in chains])
-
+    def _screened(self, rows: Ints, leanings: NDArray[np.float64], items: int, before: bool) -> Supports:
         def screen(part: slice, allowed: int) -> tuple[Supports, int]:
             passed, work = add_items(
                 self._index, self.reach, self._sides, rows[part], leanings[part], items, before, allowed
             )
-            own = chains[part]
-            return {
-                ((item, *own[row]) if before else (*own[row], item)): (a, b) for row, item, a, b in passed
-            }, work
+            own, found = rows[part], {}
+            for row, item, a, b in passed:
+                steps = own[row].tolist()
+                found[(item, *steps) if before else (*steps, item)] = a, b
+            return found, work
 
         parts = self.budget.spend(screen, screen_parts(self._index, rows))
         return {chain: supports for part in parts for chain, supports in part.items()}
@@ -125,5 +128,6 @@ class Difference(Rank):
         leanings: NDArray[np.float64] = direction * differences(supports, first, second)
         return leanings
 
-    def _chance(self, a: int, b: int, leaning: float) -> Chance:
+    def _chance(self, supports: Sequence[int], leaning: float) -> Chance:
+        a, b = supports
         return Chance(a, b * self._sides.first / self._sides.second, abs(float(leaning)))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import inner, kernel
+from seqtide.mining.bitmaps.bits import int64
 from seqtide.ranks.budget import FINDING
 from seqtide.ranks.following import (
     RUN,
@@ -76,10 +77,10 @@ def add_items(
             used, spent = _tally_after(index, sides, runs, tally)
         work += spent + SEEK * used
         for item in tally.used[:used]:
-            a, b = np.int64(tally.supports[item, 0]), np.int64(tally.supports[item, 1])
+            a, b = int64(tally.supports[item, 0]), int64(tally.supports[item, 1])
             tally.supports[item, 0] = tally.supports[item, 1] = tally.counted[item] = 0
             if item < items and _outdoes(sides, a, b, leanings[at]) and item not in chain:
-                passed.append((at, np.int64(item), a, b))
+                passed.append((at, int64(item), a, b))
                 work += FINDING
         if work > allowed:
             break
@@ -115,7 +116,7 @@ def _tally_after(index: Index, sides: Sides, runs: Records, tally: _Tally) -> tu
     used = work = 0
     for run in runs:
         if run["lo"] < run["hi"]:
-            used, spent = _count(index, sides, np.int64(run["lo"]), np.int64(run["hi"]), tally, used)
+            used, spent = _count(index, sides, int64(run["lo"]), int64(run["hi"]), tally, used)
             work += VISIT + spent
     return used, work
 
@@ -134,7 +135,7 @@ def _tally_before(
 ) -> tuple[int, int]:
     used = work = 0
     for history in among:
-        begin, matches = np.int64(history["lo"]), 0
+        begin, matches = int64(history["lo"]), 0
         work += VISIT
         for t in range(begin, history["hi"]):
             if t == begin or is_stale(index, reach, t, cursors):

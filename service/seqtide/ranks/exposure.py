@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import inner, kernel
+from seqtide.mining.bitmaps.bits import int64
 from seqtide.ranks.following import SEEK, VISIT, Reach, anywhere, everyone, follow, seek
 from seqtide.ranks.index import Index, Ints, Records
 
@@ -22,7 +23,7 @@ def weigh(transactions: Records, lo: int, hi: int, sign: int, by_window: Counts)
     """Add or subtract the items of one customer's transactions `[lo, hi)`. Returns how many windows they are in."""
     windows = 0
     while lo < hi:
-        end = min(hi, np.int64(transactions[lo]["window_end"]))
+        end = min(hi, int64(transactions[lo]["window_end"]))
         by_window[transactions[lo]["window"]] += sign * (
             transactions[end]["weight"] - transactions[lo]["weight"]
         )
@@ -42,17 +43,17 @@ def _close(
     row = at = work = 0
     while row < len(runs) and at + repeats < len(postings):
         work += SEEK
-        lo, hi = np.int64(runs[row]["lo"]), np.int64(runs[row]["hi"])
+        lo, hi = int64(runs[row]["lo"]), int64(runs[row]["hi"])
         if lo == hi:
             row += 1
             continue
-        at = seek(postings, at, len(postings), np.int64(transactions[lo]["begin"]))
+        at = seek(postings, at, len(postings), int64(transactions[lo]["begin"]))
         if at + repeats >= len(postings):
             break
         if postings[at] >= transactions[lo]["end"]:
             row = seek(ends, row + 1, len(runs), transactions[postings[at]]["begin"] + 1)
             continue
-        closing = np.int64(postings[at + repeats])
+        closing = int64(postings[at + repeats])
         if lo <= closing < hi:
             taken[transactions[closing]["window"]] += 1
         work += VISIT + weigh(transactions, max(lo, closing + 1), hi, -1, exposed)
@@ -88,7 +89,7 @@ def count_exposure(
             following[:] = 0
             for run in range(len(runs)):
                 work += SEEK * weigh(
-                    transactions, np.int64(runs[run]["lo"]), np.int64(runs[run]["hi"]), 1, following
+                    transactions, int64(runs[run]["lo"]), int64(runs[run]["hi"]), 1, following
                 )
         taken, exposed = counts[row, 0], counts[row, 1]
         for window in range(index.windows):

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import inner, kernel
+from seqtide.mining.bitmaps.bits import int64
 from seqtide.ranks.index import Index, Ints, Records
 
 RUN = np.dtype([("lo", np.int32), ("hi", np.int32), ("started", np.int64)])
@@ -56,7 +57,7 @@ def seek(values: NDArray[Any], at: int, end: int, least: int) -> int:
 @inner
 def _start_run(index: Index, reach: Reach, t: int, started: int, run: np.void) -> None:
     """Make `run` the transactions that follow a match which ends at `t`."""
-    end = np.int64(index.transactions[t]["end"])
+    end = int64(index.transactions[t]["end"])
     if reach.consecutive:
         end = min(end, t + 2)
     if min(reach.gap, reach.span) < _FOREVER:
@@ -72,10 +73,10 @@ def _advance(index: Index, reach: Reach, runs: Records, postings: Ints, room: Re
     ends = runs["hi"]
     count = row = at = 0
     while row < len(runs):
-        at = seek(postings, at, len(postings), np.int64(runs[row]["lo"]))
+        at = seek(postings, at, len(postings), int64(runs[row]["lo"]))
         if at == len(postings):
             break
-        t = np.int64(postings[at])
+        t = int64(postings[at])
         if t >= ends[row]:
             row = seek(ends, row + 1, len(runs), t + 1)
             continue
@@ -84,7 +85,7 @@ def _advance(index: Index, reach: Reach, runs: Records, postings: Ints, room: Re
         _start_run(index, reach, t, runs[row]["started"], room[count])
         count, at = count + 1, at + 1
         if not reach.limited:
-            at = seek(postings, at, len(postings), np.int64(index.transactions[t]["end"]))
+            at = seek(postings, at, len(postings), int64(index.transactions[t]["end"]))
     return count
 
 

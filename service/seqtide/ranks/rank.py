@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,14 +43,13 @@ class Rank(ABC):
         Patterns with the most support go first, so that the threshold soon rules out those with the least.
         """
         best.offer(self.singles())
-        growing: list[Chain] = [(item,) for item in range(len(self.ids))]
-        supports = self.supports
+        growing, supports = np.arange(len(self.ids), dtype=np.int32)[:, None], self.supports
         for length in range(2, max_length + 1):
             longer: Found = {}
             for batch in _batches(len(growing)):
                 needed = self.support_needed(max(self.bar, best.threshold))
-                chains = list(compress(growing[batch], supports[batch] >= needed))
-                if chains and not self.budget.cut:
+                chains = growing[batch][supports[batch] >= needed]
+                if len(chains) and not self.budget.cut:
                     found = self.extend(chains, int(np.count_nonzero(self.supports >= needed)))
                     best.offer(found)
                     longer |= found
@@ -60,13 +58,13 @@ class Rank(ABC):
                 return
             growing, supports = self._by_support(standing, self.support_needed(best.threshold))
 
-    def _by_support(self, chains: list[Chain], needed: int) -> tuple[list[Chain], NDArray[np.int64]]:
+    def _by_support(self, chains: list[Chain], needed: int) -> tuple[Ints, NDArray[np.int64]]:
         """Those of `chains` with the `needed` support, from the commonest, and their supports."""
         rows = as_rows(sorted(chains))
         rows = rows[self.supports[rows].min(axis=1) >= needed]
         supports = self.matcher.supports(self.ids[rows]) if len(rows) else np.empty(0, np.int64)
         order = np.argsort(-supports, kind="stable")
-        return list(map(tuple, rows[order].tolist())), supports[order]
+        return rows[order], supports[order]
 
     @abstractmethod
     def support_needed(self, score: float) -> int:
@@ -77,7 +75,7 @@ class Rank(ABC):
         """The items that may be listed on their own."""
 
     @abstractmethod
-    def extend(self, chains: list[Chain], items: int) -> Found:
+    def extend(self, chains: Ints, items: int) -> Found:
         """The patterns that may be listed, of those with one of the first `items` at either end of `chains`."""
 
     @abstractmethod
@@ -107,6 +105,11 @@ def least_reaching(highest_scores: NDArray[np.float64], score: float) -> int:
 
 def as_rows(chains: Iterable[Chain]) -> Ints:
     return np.array(list(chains), np.int32)
+
+
+def in_order(rows: Ints, from_step: int = 0) -> Ints:
+    """Rows that are alike from that step on become neighbours."""
+    return rows[np.lexsort(np.roll(rows, -from_step, axis=1).T[::-1])]
 
 
 def screen_parts(index: Index, steps: Ints) -> list[slice]:

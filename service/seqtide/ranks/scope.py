@@ -42,7 +42,7 @@ class Scope:
         if self.window_count <= _FEW_WINDOWS:
             return starts
         held = matcher.map(lambda shard: np.unique(np.searchsorted(starts, shard.time, side="right") - 1))
-        return starts[np.unique(np.concatenate([[0], *held]))]
+        return starts.take(np.unique(np.concatenate([[0], *held])))
 
 
 def reach_of(limits: Limits) -> Reach:

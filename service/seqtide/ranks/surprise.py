@@ -6,11 +6,11 @@ import numpy as np
 
 from seqtide.mining.matching import Limits
 from seqtide.ranks.best import Found
-from seqtide.ranks.budget import UNBOUNDED, Budget
+from seqtide.ranks.budget import Budget
 from seqtide.ranks.chance import Chain, Chance, Trial, rival_lead_ins
 from seqtide.ranks.following import everyone
 from seqtide.ranks.index import Ints
-from seqtide.ranks.rank import Rank, as_rows, least_reaching, screen_parts
+from seqtide.ranks.rank import Rank, in_order, least_reaching, screen_parts
 from seqtide.ranks.scope import Scope
 from seqtide.ranks.surprise_screens import Rule, append_items, prepend_items
 from seqtide.ranks.tables import Table, blocks, complete, new_table
@@ -27,14 +27,13 @@ class Surprise(Rank):
         super().__init__(scope, limits, min_support, budget)
         self._index = self.indexed(self.matcher.map(lambda shard: shard), scope.window_starts(self.matcher))
         # With o customers observed, at least o² / N are expected where histories hold N items in all.
-        observed, weight = (
-            np.arange(1, self.supports.max(initial=0) + 1),
-            self._index.transactions[-1]["weight"],
-        )
+        observed = np.arange(1, self.supports.max(initial=0) + 1)
+        weight = self._index.transactions[-1]["weight"]
         self._highest_scores = 2 * observed * np.log(weight / observed)
         least_observed = max(min_support, least_reaching(self._highest_scores, self.bar))
         self._rule = Rule(self.bar, least_observed, self.number_of(ends_with))
         self._most_chains = Trial.most_chains(self._index.windows)
+        self._last_unled: Table | None = None
 
     def singles(self) -> Found:
         return {}
@@ -46,48 +45,51 @@ class Surprise(Rank):
         """What makes the target rarer can have any score with no support at all."""
         return 0 if self._rule.target >= 0 else least_reaching(self._highest_scores, score)
 
-    def extend(self, chains: list[Chain], items: int) -> Found:
+    def extend(self, chains: Ints, items: int) -> Found:
         passed: Found = {}
         for block in blocks(items, self._index.windows):
-            passed |= self._appended(chains, block)
-            if len(chains[0]) > 1:  # Every pair is some item with another appended.
-                passed |= self._prepended(chains, block)
-        one_rival = len(rival_lead_ins(chains[0], self.reach)) == 1
+            if self.budget.cut:
+                break
+            if chains.shape[1] == 1:  # Every pair is some item with another appended.
+                passed |= self._appended(chains, block, self._unled(block))
+            else:
+                passed |= self._appended(in_order(chains, from_step=1), block, None)
+                passed |= self._prepended(in_order(chains), block)
+        one_rival = len(rival_lead_ins(tuple(chains[0]), self.reach)) == 1
         return passed if one_rival else self._against_both(sorted(passed))
 
-    def _appended(self, chains: list[Chain], block: range) -> Found:
-        lead_ins = as_rows(sorted(chains, key=lambda chain: chain[1:]))
-        shared_rival = self._unled(block) if lead_ins.shape[1] == 1 else None
-
+    def _appended(self, lead_ins: Ints, block: range, shared_rival: Table | None) -> Found:
         def screen(part: slice, allowed: int) -> tuple[Found, int]:
             rows, table = lead_ins[part], partial(new_table, block, self._index.windows)
             rival = shared_rival or table()
             passed, work = append_items(self._index, self.reach, self._rule, rows, rival, table(), allowed)
-            steps = rows.tolist()
-            return {(*steps[row], item): Chance(*numbers) for row, item, *numbers in passed}, work
+            return {(*rows[row].tolist(), item): Chance(o, e, g) for row, item, o, e, g in passed}, work
 
         return _merged(self.budget.spend(screen, screen_parts(self._index, lead_ins)))
 
-    def _prepended(self, chains: list[Chain], block: range) -> Found:
-        ordered = as_rows(sorted(chains))
-
+    def _prepended(self, chains: Ints, block: range) -> Found:
         def screen(rows: Ints, allowed: int) -> tuple[Found, int]:
             passed, work = prepend_items(
                 self._index, self.reach, self._rule, rows, block.start, len(block), allowed
             )
-            steps = rows.tolist()
-            return {(item, *steps[row]): Chance(*numbers) for row, item, *numbers in passed}, work
+            return {(item, *rows[row].tolist()): Chance(o, e, g) for row, item, o, e, g in passed}, work
 
-        parts = [ordered[part] for part in screen_parts(self._index, ordered[:, :-1])]
+        parts = [chains[part] for part in screen_parts(self._index, chains[:, :-1])]
         size = self._most_chains
         batches = [part[at : at + size] for part in parts for at in range(0, len(part), size)]
         return _merged(self.budget.spend(screen, batches))
 
     def _unled(self, block: range) -> Table:
         """The counts of the empty lead-in, which is every pair's rival."""
-        table = new_table(block, self._index.windows)
-        complete(self._index, everyone(self._index), table, UNBOUNDED)
-        return table
+
+        def count(table: Table, allowed: int) -> tuple[None, int]:
+            return None, complete(self._index, everyone(self._index), table, allowed)
+
+        # Later batches ask for fewer items, so the last table serves again if there is only one block.
+        if self._last_unled is None or self._last_unled.lowest != block.start:
+            self._last_unled = new_table(block, self._index.windows)
+            self.budget.spend(count, [self._last_unled])
+        return self._last_unled
 
     def _against_both(self, chains: list[Chain]) -> Found:
         """Those of `chains` that pass against the rival that explains them best."""

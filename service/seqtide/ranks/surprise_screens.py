@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqtide.kernels import inner, kernel
+from seqtide.mining.bitmaps.bits import int64
 from seqtide.ranks.budget import FINDING
 from seqtide.ranks.exposure import Counts, count_exposure, weigh
 from seqtide.ranks.following import (
@@ -80,7 +81,7 @@ def append_items(
         runs, spent = follow(index, reach, among, lead_ins[at])
         work += spent + _count_promising(index, rule, runs, rival, own, allowed - work)
         for row in own.lists[CHOSEN, : own.lengths[CHOSEN]]:
-            item, observed = own.lowest + row, np.int64(own.totals[row]["observed"])
+            item, observed = own.lowest + row, int64(own.totals[row]["observed"])
             expected = expected_of(own, rival, row)
             score = _passing_score(rule, item, observed, expected)
             if score and item not in lead_ins[at]:
@@ -98,7 +99,7 @@ def _count_promising(index: Index, rule: Rule, runs: Records, rival: Table, own:
     if 0 <= rule.target - own.lowest < len(own.totals):
         choose(own, rule.target - own.lowest)
     for row in own.lists[MET, : own.lengths[MET]]:
-        observed = np.int64(own.totals[row]["observed"])
+        observed = int64(own.totals[row]["observed"])
         if observed >= rule.least_observed:
             least = least_expected(own, rival, row)
             work += 2 * index.windows
@@ -180,9 +181,9 @@ def _tally_before(
     takes = index.postings[index.offsets[chain[-1]] : index.offsets[chain[-1] + 1]]
     take = used = work = 0
     for history in among:
-        begin, end = np.int64(history["lo"]), np.int64(history["hi"])
+        begin, end = int64(history["lo"]), int64(history["hi"])
         take = seek(takes, take, len(takes), begin)
-        closing = min(end, np.int64(takes[take])) if take < len(takes) else end
+        closing = min(end, int64(takes[take])) if take < len(takes) else end
         runs, work = 0, work + VISIT
         for t in range(begin, closing):
             if t == begin or is_stale(index, reach, t, cursors):
@@ -196,8 +197,8 @@ def _tally_before(
                     continue
                 for run in room[0, :runs]:
                     lo, hi = (
-                        max(np.int64(run["lo"]), tally.counted[row]),
-                        min(np.int64(run["hi"]), closing + 1),
+                        max(int64(run["lo"]), tally.counted[row]),
+                        min(int64(run["hi"]), closing + 1),
                     )
                     work += 2
                     if lo < hi:

@@ -76,7 +76,7 @@ def survey(index: Index, runs: Records, table: Table, allowed: int) -> int:
     for number, run in enumerate(runs):
         if number + 2 * _AHEAD < len(runs):
             _fetch_early(index, runs[number + _AHEAD], runs[number + 2 * _AHEAD])
-        lo, hi = np.int64(run["lo"]), np.int64(run["hi"])
+        lo, hi = int64(run["lo"]), int64(run["hi"])
         if lo == hi:
             continue
         weigh(transactions, lo, hi, 1, table.following)
@@ -122,12 +122,12 @@ def fill(index: Index, runs: Records, table: Table, allowed: int) -> int:
     """Count the chosen rows by window. Returns the work, and gives up past `allowed`."""
     transactions, rows, work = index.transactions, np.uint64(len(table.totals)), 0
     for run in runs:
-        lo, hi = np.int64(run["lo"]), np.int64(run["hi"])
+        lo, hi = int64(run["lo"]), int64(run["hi"])
         if lo == hi:
             continue
         firsts = index.firsts[transactions[transactions[lo]["begin"]]["first"] : transactions[hi]["first"]]
         for taken in firsts:
-            row, t = np.uint64(taken["item"] - table.lowest), np.int64(taken["transaction"])
+            row, t = np.uint64(taken["item"] - table.lowest), int64(taken["transaction"])
             if row < rows and table.is_chosen[row]:
                 if t >= lo:
                     table.taken[row, transactions[t]["window"]] += 1
@@ -175,7 +175,7 @@ def least_expected(own: Table, rival: Table, row: int) -> float:
     All that is closed is taken off at the mean rate. Then, in each window whose rate is higher, the excess
     is taken off for as much as can be closed there.
     """
-    closed, following, unclosed = np.int64(own.totals[row]["closed"]), 0, 0.0
+    closed, following, unclosed = int64(own.totals[row]["closed"]), 0, 0.0
     for window in range(len(own.following)):
         following += own.following[window]
         unclosed += own.following[window] * rival.rates[row, window]

@@ -3,6 +3,7 @@
 from seqtide.mining.matching import Limits
 from seqtide.ranks.budget import UNBOUNDED, Budget
 from seqtide.ranks.difference import Difference
+from seqtide.ranks.rank import as_rows
 from seqtide.ranks.ratios import Chances
 from seqtide.ranks.scope import Scope
 from seqtide.ranks.surprise import Surprise
@@ -15,7 +16,6 @@ def warm_up_ranks(horizon: Horizon, first: str, second: str) -> None:
     chances = Chances(scope, limits)
     chances.of([[[first], [second]]])
     chances.next([[first]])
-    Surprise(scope, limits, 1, budget, ends_with=None).extend([(0, 1)], items=2)
+    Surprise(scope, limits, 1, budget, ends_with=None).extend(as_rows([(0, 1)]), items=2)
     difference = Difference(scope, limits, 1, budget, [scope.matcher(limits)] * 2)
-    difference.singles()
-    difference.extend([(0,)], items=2)
+    difference.extend(as_rows([(0,)]), items=2)
