@@ -19,8 +19,9 @@ demo: install
 test: lint
 	$(BIN)/pytest
 
-# A long run of faults. SEED=7 gives another.
+# Thousands of the clock's timelines, and a long run of faults. SEED=7 gives other faults.
 chaos: install
+	TIMELINES=400 $(BIN)/pytest --timeout 0 tests/stream/test_promises.py
 	$(BIN)/pytest tests/faults/chaos.py
 
 # The checks that need programs beyond Python and Java, such as Chromium.

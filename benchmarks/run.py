@@ -26,6 +26,7 @@ SECTIONS = [
     "peers",
     "unseen",
     "questions",
+    "ranks",
     "scale",
     "streaming",
     "latency",
@@ -49,7 +50,7 @@ def main(sections: tuple[str, ...], data: Path | None, commit: str, timeout: flo
     quiet_libraries()
     public = {name: partial(shapes.public, data, name) for name in shapes.PUBLIC if data}
     for section in sections or SECTIONS:
-        if section in ("peers", "questions", "apriori") and not data:
+        if section in ("peers", "questions", "ranks", "apriori") and not data:
             print(f"\nSkipped {section}: it needs --data.")
         elif section == "peers":
             mining.against_peers("Public sets", public, (12, 100), timeout)
@@ -75,9 +76,9 @@ def main(sections: tuple[str, ...], data: Path | None, commit: str, timeout: flo
             with TemporaryDirectory() as folder, Broker(Path(folder)) as kafka:
                 run(kafka)
         else:
-            script = Path(__file__).with_name(f"{section}.py")
+            arguments = {"apriori": [str(data)], "ranks": ["--data", str(data)]}.get(section, [])
             subprocess.run(
-                [sys.executable, script, *([str(data)] if section == "apriori" else [])], check=False
+                [sys.executable, Path(__file__).with_name(f"{section}.py"), *arguments], check=False
             )
 
 

@@ -98,8 +98,8 @@ def test_a_backlog_beside_an_empty_partition_is_not_held_whole_and_then_the_jour
 
     until(is_read, "the backlog")
     assert 0 < max(held) < sum(len(event["items"]) for event in events) / 4
-    status = json.loads(worker.get("/api/status")[1])
-    assert status["awaiting_flush"] and "`seqtide flush`" in status["warnings"][0]
+    until(lambda: json.loads(worker.get("/api/status")[1])["awaiting_flush"], "the status to say so")
+    assert "`seqtide flush`" in json.loads(worker.get("/api/status")[1])["warnings"][0]
 
     def journal_rests():
         before = rig.records("journal")[-1].offset

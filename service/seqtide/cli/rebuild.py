@@ -39,6 +39,7 @@ def rebuild(yes: bool, settings: Worker) -> None:
         click.confirm("Go ahead?", abort=True, err=True)
     _finished(_rebuild(settings, plan.generation))
     say(f"Rebuilt as generation {plan.generation}. Start the workers with these settings.")
+    say("If the input is history that has ended, `seqtide flush` then closes its last windows.")
 
 
 def _finished(work: Coroutine[Any, Any, T]) -> T:

@@ -63,12 +63,13 @@ class Clock:
     def is_at_rest(self) -> bool:
         """Whether only new records or a flush can move the watermark."""
         state = self.state
-        partitions = state.partitions.values()
-        if self.is_live or state.ordered or len(partitions) < max(1, state.count):
-            return False
-        last_arrival = latest(*(p.ballots[-1].arrived for p in partitions if p.ballots))
-        all_drained = min(p.heartbeat or 0 for p in partitions)
-        return last_arrival is None or all_drained >= last_arrival + self._history_idle
+        is_complete = len(state.partitions) >= max(1, state.count)
+        return is_complete and not (self.is_live or state.ordered) and self._is_silent_for(self._history_idle)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether no partition has had a record for `idle`."""
+        return self._is_silent_for(self._idle)
 
     def seen(self, partition: int) -> int:
         """The first offset of `partition` that is not a repeat."""
@@ -94,6 +95,12 @@ class Clock:
     def order_flush(self, ends: dict[int, int], appended: int) -> None:
         self.state.now = max(self.state.now, appended)
         flushes.order(self.state, ends)
+
+    def _is_silent_for(self, duration: int) -> bool:
+        partitions = list(self.state.partitions.values())
+        last_arrival = latest(*(p.ballots[-1].arrived for p in partitions if p.ballots))
+        all_drained = min((p.heartbeat or 0 for p in partitions), default=0)
+        return last_arrival is None or all_drained >= last_arrival + duration
 
     def _take(self, span: Span) -> None:
         state = self.state

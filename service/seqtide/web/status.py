@@ -69,10 +69,12 @@ class Monitor:
         letters, ends = await self._letters.get(), self._context.inputs.numbered(await self._ends.get())
         clock, ticker, now = replay.clock.state, replay.ticker, datetime.now(UTC)
         heard, watermark, open_window = dict(clock.partitions), clock.watermark, ticker.open
+        if open_window is None and watermark is not None:
+            open_window = ticker.window(watermark)
         settings = self._context.settings
         behind = timedelta(microseconds=LIVE) + settings.grace + settings.idle
         lag = sum(max(0, ends.get(number, 0) - seen.next) for number, seen in heard.items())
-        awaiting_flush = not lag and replay.awaits_flush
+        awaiting_flush = not lag and replay.awaits_flush and replay.clock.is_quiet
         return Status(
             time=now,
             name=settings.name,
