@@ -8,6 +8,7 @@ from seqtide.events import Events
 from seqtide.mining.counts import add_lists
 from seqtide.mining.matching import Limits, Matcher
 from seqtide.mining.miner import Miner
+from seqtide.ranks.warmup import warm_up_ranks
 from seqtide.settings import Query
 from seqtide.window.horizon import Horizon
 
@@ -20,6 +21,7 @@ def warm_up() -> None:
     for _ in range(3):  # The third carries its counts.
         miner.mine(horizon)
     Matcher(horizon, Limits()).matches([[0], [1]])
+    warm_up_ranks(horizon, "a", "b")
     add_lists(*np.zeros((2, 1, 3), np.int32))
     # Once it has freed a block this large, glibc reuses smaller ones in place of mapping fresh pages for each.
     np.empty(30 * 2**20, np.uint8)
