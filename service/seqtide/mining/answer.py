@@ -33,7 +33,7 @@ def answer(
 ) -> Answer:
     """The first `limit` patterns, with `exact_above` set if there are more.
 
-    `singles` is the support of each item. Without it, no support in `listing` is trusted and all are counted.
+    `singles` is the support of each item. Without it, the supports of prefixes are counted, not taken from `listing`.
     """
     if not len(listing.items):
         return NOTHING
@@ -45,13 +45,10 @@ def answer(
         return count(used[patterns.items], kinds, patterns.start[patterns.first])[patterns.start[1:] - 1]
 
     order = listing.order()
-    if singles is None:
-        listing, order = listing.take(order), np.arange(len(order))  # Neighbours now share their prefixes.
-        listing = listing._replace(supports=supports_of(listing))
-    totals = listing.supports[listing.first[1:] - 1]
-    order = order[np.argsort(-totals[order], kind="stable")]
-    exact_above = int(totals[order[limit]]) if len(order) > limit else None
+    exact_above = int(listing.supports[listing.first[order[limit] + 1] - 1]) if len(order) > limit else None
     listing = listing.take(order[:limit])
+    if singles is None:
+        listing = listing._replace(supports=supports_of(listing))
 
     last = listing.first[1:] - 1
     alone = np.zeros(len(last), np.int64)

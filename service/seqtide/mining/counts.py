@@ -48,6 +48,8 @@ class Request(NamedTuple):
 
     For an i-step those are the items that sort after the row's own.
     """
+    floor: int = 0
+    """A count below this may be given as 0. Only a shard that holds all customers can tell, so sums are exact."""
 
 
 class Counts(NamedTuple):

@@ -1,12 +1,12 @@
 """Patterns as flat arrays, on their way from the search's tree to named lists."""
 
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.kernels import leaf
+from seqtide.kernels import inner, leaf
 from seqtide.mining.requests import Steps
 from seqtide.mining.search.tree import ROOT, Tree
 
@@ -27,14 +27,14 @@ class Listing(NamedTuple):
         _flatten(tree, nodes, listing)
         return listing
 
-    def extended(self, patterns: list[Steps]) -> "Listing":
-        """With more patterns, whose supports are yet to be counted."""
+    def extended(self, patterns: list[Steps], support: int) -> "Listing":
+        """With more patterns of this support. Those of their prefixes are yet to be counted."""
         steps = list(chain.from_iterable(patterns))
         more = (
             self.first[-1] + np.cumsum(list(map(len, patterns))),
             self.start[-1] + np.cumsum(list(map(len, steps))),
             list(chain.from_iterable(steps)),
-            [0] * len(steps),
+            [support] * len(steps),
         )
         return Listing._make(
             np.append(old, np.array(new, np.int64)) for old, new in zip(self, more, strict=True)
@@ -52,17 +52,15 @@ class Listing(NamedTuple):
         return self._replace(items=items), used
 
     def order(self) -> NDArray[np.intp]:
-        """The patterns, compared as lists of lists of numbers."""
-        # As bytes, each item is its number plus 1, and a zero ends a step.
-        symbols, steps = np.zeros(len(self.items) + len(self.supports), ">u4"), np.arange(len(self.supports))
-        symbols[np.arange(len(self.items)) + np.repeat(steps, np.diff(self.start))] = self.items + 1
-        keys = cut(symbols.tobytes(), 4 * (self.start[self.first] + self.first))
-        return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.intp)
+        """The patterns by falling support, and then as lists of lists of numbers."""
+        order = np.argsort(-self.supports[self.first[1:] - 1])
+        _sort_ties(self, order)
+        return order
 
     def take(self, patterns: NDArray[np.intp]) -> "Listing":
-        first, steps = _runs(self.first, patterns)
-        start, items = _runs(self.start, steps)
-        return Listing(first, start, self.items[items], self.supports[steps])
+        taken = Listing(np.empty(len(patterns) + 1, np.int64), *map(np.empty_like, self[1:]))
+        steps, items = _take(self, patterns, taken)
+        return Listing(taken.first, taken.start[: steps + 1], taken.items[:items], taken.supports[:steps])
 
     def last_steps(self, patterns: NDArray[np.intp]) -> "Listing":
         """Of these patterns, each as a pattern of its own."""
@@ -74,16 +72,58 @@ class Listing(NamedTuple):
         return cut(items[:, None].tolist() if single else cut(items.tolist(), self.start), self.first)
 
 
-def cut(values: list[Any] | bytes, bounds: NDArray[np.int64]) -> list[Any]:
-    edges = bounds.tolist()
-    return list(map(values.__getitem__, map(slice, edges, edges[1:])))
+def cut(values: list[Any], bounds: NDArray[np.int64]) -> list[Any]:
+    return [values[begin:end] for begin, end in pairwise(bounds.tolist())]
 
 
-def _runs(bounds: NDArray[np.int64], chosen: NDArray[np.intp]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The bounds of the chosen runs when they are put side by side, and the old place of each of their elements."""
-    sizes, new = bounds[chosen + 1] - bounds[chosen], np.zeros(len(chosen) + 1, np.int64)
-    sizes.cumsum(out=new[1:])
-    return new, (bounds[chosen] - new[:-1]).repeat(sizes) + np.arange(new[-1])
+@leaf
+def _sort_ties(listing: Listing, order: NDArray[np.intp]) -> None:
+    """Shell's sort, within each support: numba's own takes no comparison, and seconds to compile."""
+    begin = 0
+    while begin < len(order):
+        end, support = begin, listing.supports[listing.first[order[begin] + 1] - 1]
+        while end < len(order) and listing.supports[listing.first[order[end] + 1] - 1] == support:
+            end += 1
+        gap = end - begin
+        while gap > 1:
+            gap = gap * 4 // 9 | 1 if gap > 8 else 1
+            for i in range(begin + gap, end):
+                pattern, at = order[i], i
+                while at - gap >= begin and _precedes(listing, pattern, order[at - gap]):
+                    order[at] = order[at - gap]
+                    at -= gap
+                order[at] = pattern
+        begin = end
+
+
+@inner
+def _precedes(listing: Listing, a: int, b: int) -> bool:
+    first, start, items, _ = listing
+    lengths = first[a + 1] - first[a], first[b + 1] - first[b]
+    for step in range(min(lengths)):
+        own, other = first[a] + step, first[b] + step
+        sizes = start[own + 1] - start[own], start[other + 1] - start[other]
+        for i in range(min(sizes)):
+            if items[start[own] + i] != items[start[other] + i]:
+                return bool(items[start[own] + i] < items[start[other] + i])
+        if sizes[0] != sizes[1]:
+            return bool(sizes[0] < sizes[1])
+    return bool(lengths[0] < lengths[1])
+
+
+@leaf
+def _take(listing: Listing, patterns: NDArray[np.intp], out: Listing) -> tuple[int, int]:
+    """Returns the numbers of steps and of items."""
+    steps = items = out.first[0] = out.start[0] = 0
+    for i in range(len(patterns)):
+        for step in range(listing.first[patterns[i]], listing.first[patterns[i] + 1]):
+            for at in range(listing.start[step], listing.start[step + 1]):
+                out.items[items] = listing.items[at]
+                items += 1
+            out.supports[steps], out.start[steps + 1] = listing.supports[step], items
+            steps += 1
+        out.first[i + 1] = steps
+    return steps, items
 
 
 @leaf

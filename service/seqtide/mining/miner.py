@@ -1,7 +1,7 @@
 """Answers a query tick after tick: chooses the items and the floor for each search, and carries its counts."""
 
 from functools import partial
-from math import isqrt
+from math import inf, isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +25,8 @@ BUDGET_OCCURRENCES = 5_000_000
 """The budget is for a horizon of up to this many item occurrences. A larger one gets more in proportion."""
 CARRIED_SHARE = 0.5
 """Counts are carried while a slide leaves less than this share of the horizon to count."""
-_CARRIED_DEPTH = 4
-"""A carried tree keeps the counts down to this fraction of the floor, so that the bound on the rest lasts."""
+_SAMPLE, _SAMPLED_FROM = 8, 50_000
+"""Without a last threshold, one customer in so many is searched for a guess, if there are this many."""
 _STEEP = 16
 """Below this support, each level can hold several times the patterns of the last, so a floor comes down by degrees."""
 _FIRST_BATCH = 8
@@ -59,7 +59,8 @@ class Miner:
         self.work = 0
         """What the last tick spent of its budget."""
         self._limits, self._threads = Limits.of(query), threads
-        self._margin = self._enough = 0
+        self._margin = self._enough = self._fresh_work = 0
+        self._dearness = 1.0
         self._windows: list[Window] = []
         self._carried: _Counted | None = None
         self._named: dict[str, int] = {}
@@ -75,16 +76,24 @@ class Miner:
             return NOTHING
         budget = query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
         slide = Slide.of(before, horizon) if before else None
-        carries = slide is not None and slide.share(horizon) < CARRIED_SHARE
+        share = slide.share(horizon) if slide else inf
+        carries = share * self._dearness < CARRIED_SHARE
         counted = (
             self._carry(carried, slide, horizon, scope, budget // 4)
             if carried and slide and carries
             else None
         )
         del carried, slide, before
+        layout = 5 * horizon.occurrences
+        if counted and share:
+            self._dearness = max(1.0, (self.work + share * layout) / (share * (self._fresh_work + layout)))
+        else:
+            self._dearness = max(1.0, 0.98 * self._dearness)
         # A fifth of the budget is kept for the proof of a level that is cut.
         result = self._search(horizon, scope, counted, carries, min_support, budget - budget // 5)
         self._remember(result, min_support)
+        if not counted:
+            self._fresh_work = self.work
         found = self._answer(horizon, scope, result, budget)
         if carries and result.exact_above is None:
             self._carried, self._named = result.counted, scope.named
@@ -122,6 +131,9 @@ class Miner:
         query, best = self.query, None
         enough = max(self._enough, query.top + query.top // 4 + 8)
         least, floor = self._first_floors(scope, min_support)
+        trusted = floor > max(min_support, _STEEP)
+        if not self.threshold and (guess := self._guess(horizon, scope, least, enough, budget // 16)) > min_support:
+            least = floor = guess
         while True:
             if not counted:
                 # Counts wander by about their square root, and an item that is missing means counting afresh.
@@ -131,15 +143,11 @@ class Miner:
                 )
             shards, omitted = counted.shards, scope.omitted(counted.shards.selection)
             explores, left = floor < least and omitted >= floor, budget - self.work
-            goal = Goal(
-                query.top, query.min_length, query.max_length, *shards.selection.filters,
-                query.distinct, self._limits.gapped, _has_itemsets(horizon),
-                floor, enough, query.pattern_limit, left // 4 if explores else left,
-            )  # fmt: skip
-            batch = enough if floor > max(min_support, _STEEP) else _FIRST_BATCH
-            depth = _CARRIED_DEPTH if carries else 1
-            outcome = search(goal, len(shards.selection.items), shards.count, counted.tree, batch, depth)
-            self.work += outcome.work
+            goal = self._goal(horizon, shards, floor, enough, left // 4 if explores else left)
+            batch = enough if trusted else _FIRST_BATCH
+            known = counted.tree if carries else NO_TREE
+            outcome = search(goal, len(shards.selection.items), shards.count, known, batch, carries)
+            self.work, trusted = self.work + outcome.work, False
             counted = _Counted(shards, outcome.tree, goal)
 
             found_all = outcome.cut or len(outcome.closed) >= query.top
@@ -162,6 +170,14 @@ class Miner:
             if omitted >= least:
                 counted = None
 
+    def _goal(self, horizon: Horizon, shards: Shards, floor: int, enough: int, budget: int) -> Goal:
+        query = self.query
+        return Goal(
+            query.top, query.min_length, query.max_length, *shards.selection.filters,
+            query.distinct, self._limits.gapped, _has_itemsets(horizon),
+            floor, enough, query.pattern_limit, budget,
+        )  # fmt: skip
+
     def _answer(self, horizon: Horizon, scope: Scope, result: _Result, budget: int) -> Answer:
         (shards, tree, goal), outcome, exact_above = result
         assert goal
@@ -170,8 +186,8 @@ class Miner:
         if outcome.cut and scope.omitted(shards.selection) < outcome.level:
             seeds = Listing.of(tree, _seeds(outcome, goal)).nested(np.arange(len(items)))
             prover = Prover(goal._replace(budget=budget - self.work), shards.count, outcome.level)
-            listing = listing.extended(prover.prove(seeds, goal.top - len(closed)))
-        names, limit = horizon.items.names[items], goal.pattern_limit
+            listing = listing.extended(prover.prove(seeds, goal.top - len(closed)), outcome.level)
+        names, limit = horizon.items.at(items), goal.pattern_limit
         if scope.filtered or exact_above:  # Shards under a filter lack the customers who count for a funnel.
             matcher = Matcher(horizon, self._limits, self._threads)
             found = answer(
@@ -205,6 +221,21 @@ class Miner:
         # A search of the commonest items costs little, and its threshold is a floor for the real one.
         commonest = min(len(scope.bound), 8 + 3 * isqrt(self.query.top))
         return max(min_support, int(np.partition(scope.bound, -commonest)[-commonest])), min_support
+
+    def _guess(self, horizon: Horizon, scope: Scope, least: int, enough: int, budget: int) -> int:
+        """A floor from a search of the commonest items among some customers. 0 if that would not pay."""
+        selection = scope.select(least)
+        if horizon.customer_count < _SAMPLED_FROM or 2 * horizon.items.count[selection.items].sum() > horizon.occurrences:
+            return 0
+        lengths = np.zeros_like(horizon.customers.count)
+        lengths[::_SAMPLE] = horizon.customers.count[::_SAMPLE]
+        shards = Shards(selection, self._windows, lengths, self._threads)
+        goal = self._goal(horizon, shards, 4, enough, budget)
+        outcome = search(goal, len(selection.items), shards.count, NO_TREE, 8 * _FIRST_BATCH, lasting=False)
+        self.work += outcome.work
+        # The best of many noisy counts are too high, by up to about their square root.
+        guess = _SAMPLE * (outcome.level - isqrt(outcome.level))
+        return min(guess, scope.highest) if outcome.level > 4 else 0
 
     def _lower_floors(self, floor: int, found: int, min_support: int) -> tuple[int, int]:
         """The same, after a search down to `floor` has `found` too few patterns."""

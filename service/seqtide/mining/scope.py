@@ -37,4 +37,6 @@ class Scope:
 
     def omitted(self, selection: Selection) -> int:
         """The highest bound of an item that is not selected. Above it, the selection hides no pattern."""
-        return int((self.bound * (selection.number < 0)).max())
+        bound = self.bound.copy()
+        bound[selection.items] = 0
+        return int(bound.max())

@@ -67,12 +67,9 @@ class Shard:
         self._selection, self._windows, self._lowest, self._lengths = selection, windows, lowest, lengths
         self._indexes: list[Index] | None = None
         self._change: list[Index] = []
+        self._transactions = int(lengths.sum())
         self._outdated = 0
         """How many transactions the indexes hold with a negative weight."""
-
-    @property
-    def transactions(self) -> int:
-        return int(self._lengths.sum())
 
     @property
     def changed(self) -> bool:
@@ -80,8 +77,8 @@ class Shard:
 
     def pieces(self) -> tuple[NDArray[np.intp], list[Piece]]:
         """Its customers, and what each window holds of them."""
-        ids = self._lengths.nonzero()[0] + self._lowest
-        return ids, Chosen(ids).pieces(self._windows, self.transactions) if len(ids) else []
+        ids = (self._lengths > 0).nonzero()[0] + self._lowest
+        return ids, Chosen(ids).pieces(self._windows, self._transactions) if len(ids) else []
 
     def slide(self, slide: Slide, lengths: NDArray[np.int32]) -> None:
         """Move on to the windows `slide.after`, in which the customers have these `lengths`."""
@@ -97,16 +94,15 @@ class Shard:
             return
         chosen, places = Chosen(touched), touched - self._lowest
         removed = int(before[places[: places.searchsorted(len(before))]].sum())
-        old, new = (
-            chosen.pieces(slide.before, removed),
-            chosen.pieces(slide.after, int(lengths[places].sum())),
-        )
+        added = int(lengths[places].sum())
+        self._transactions += added - removed
+        old, new = chosen.pieces(slide.before, removed), chosen.pieces(slide.after, added)
         new = [piece._replace(slots=piece.slots + len(touched)) for piece in new]
         self._change = self._index(old + new, 2 * len(touched), removed=len(touched))
         if self._indexes is not None:
             self._indexes += self._change
             self._outdated += removed
-            if len(self._indexes) > _MOST_INDEXES or 2 * self._outdated > self.transactions:
+            if len(self._indexes) > _MOST_INDEXES or 2 * self._outdated > self._transactions:
                 self._indexes = None
 
     def count(self, request: Request, allowance: int, change: bool = False) -> Counts:
@@ -118,7 +114,7 @@ class Shard:
         if not (indexes := self._change if change else self._indexes):
             return counts
         if len(indexes) > 1:  # What is low in one index may be high in their sum.
-            request = request._replace(least=EVERYTHING)
+            request = request._replace(least=EVERYTHING, floor=0)
         space = scratch(request, indexes)
         for index in indexes:
             rows, size, spent = count(index, request, allowance, space, supports, totals)
@@ -141,7 +137,8 @@ class Shards:
         self, selection: Selection, windows: list[Window], lengths: NDArray[np.int32], threads: int | None
     ) -> None:
         self.selection, self._threads = selection, threads
-        occurrences = sum(len(window.entries) for window in windows)
+        transactions = max(1, sum(len(window.time) for window in windows))
+        occurrences = sum(len(window.entries) for window in windows) * int(lengths.sum()) // transactions
         self._width = max(1, len(lengths) * SHARD // occurrences) if occurrences > ONE_SHARD else 2**31
         self.each = [Shard(selection, windows, *part) for part in self._divide(lengths)]
 
@@ -162,7 +159,7 @@ class Shards:
         if len(shards) == 1:
             return shards[0].count(request, allowance, change)
         if not change:
-            request = request._replace(least=EVERYTHING)
+            request = request._replace(least=EVERYTHING, floor=0)
 
         def total(bounds: tuple[int, int]) -> Counts:
             own = shards[bounds[0] : bounds[1]]

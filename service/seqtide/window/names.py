@@ -15,10 +15,18 @@ class Names:
 
     def __init__(self, fixed: Sequence[str] = ()) -> None:
         """`fixed` names get the ids from 0. No others can then be interned."""
-        self.names: NDArray[np.object_] = np.fromiter(fixed, object, len(fixed))
+        self._fixed = fixed
         self.count: NDArray[np.int32] = np.zeros(len(fixed), np.int32)
         self._last_window: NDArray[np.int64] = np.empty(0, np.int64)
         self._free: list[int] = []
+
+    @cached_property
+    def names(self) -> NDArray[np.object_]:
+        return np.fromiter(self._fixed, object, len(self._fixed))
+
+    def at(self, ids: NDArray[np.intp]) -> NDArray[np.object_]:
+        """The names of some ids. Fixed names are looked up, which is quicker than making `names` for one use."""
+        return self.names[ids] if "names" in vars(self) else np.array([self._fixed[n] for n in ids.tolist()], object)
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -28,8 +36,8 @@ class Names:
         """The ids of those that are here. Fixed names are scanned, which is quicker than making `ids` for one use."""
         if "ids" in vars(self) or not wanted:
             return {name: self.ids[name] for name in wanted if name in self.ids}
-        found = compress(count(), map(wanted.__contains__, self.names.tolist()))
-        return {self.names[at]: at for at in found}
+        names = self._fixed or self.names.tolist()
+        return {names[at]: at for at in compress(count(), map(wanted.__contains__, names))}
 
     def intern(
         self, names: list[str], codes: NDArray[np.int32], windows: NDArray[np.int64]

@@ -79,24 +79,36 @@ class Window(NamedTuple):
 def close(batches: list[Batch]) -> Window:
     """Merge events, each of which has items, into transactions. Repeats vanish."""
     batch = batches[0] if len(batches) == 1 else Batch._make(map(np.concatenate, zip(*batches, strict=True)))
-    window = _in_order(batch, _by_customer(batch.customer))
-    if window is None:
-        by_time = np.argsort(batch.time, kind="stable").astype(np.uint32)
-        window = _in_order(batch, by_time[_by_customer(batch.customer[by_time])])
-    assert window is not None
-    return window
+    batch = _by_customer(batch)
+    arrives, opens = np.ones((2, len(batch.time) + 1), bool)  # One more of each marks the end.
+    np.not_equal(batch.customer[1:], batch.customer[:-1], out=arrives[1:-1])
+    goes_back = (batch.time[1:] < batch.time[:-1]) > arrives[1:-1]
+    if goes_back.any():
+        batch = _by_customer(_taken(batch, np.argsort(batch.time, kind="stable").astype(np.uint32)))
+    np.not_equal(batch.time[1:], batch.time[:-1], out=opens[1:-1])
+    opens |= arrives
+    firsts, entries = arrives.nonzero()[0], batch.item.view(np.uint32) << 1
+    customer, bounds = batch.customer[firsts[:-1]], firsts.astype(np.uint32)
+    if len(entries) == len(batch.time) and opens.all():  # Each event is a transaction of one item.
+        entries |= 1
+        return Window(customer, bounds, bounds, batch.time, entries)
+    first, offset = np.empty((2, len(bounds)), np.uint32)
+    window = Window(customer, first, offset, np.empty(np.count_nonzero(opens), np.int64), entries)
+    _merge_events(batch, bounds, opens, np.zeros(int(batch.item.max()) + 1, np.uint32), window)
+    return window._replace(time=window.time[:-1], entries=entries[: offset[-1]])
 
 
-def _by_customer(customer: NDArray[np.int32]) -> NDArray[np.uint32]:
-    """The order of a stable sort."""
+def _by_customer(batch: Batch) -> Batch:
+    """A stable sort."""
+    customer = batch.customer
     if (customer[1:] >= customer[:-1]).all():
-        return np.arange(len(customer), dtype=np.uint32)
+        return batch
     lowest, highest = int(customer.min()), int(customer.max())
     if highest - lowest > _SPARSE_IDS * len(customer):
-        return np.argsort(customer, kind="stable").astype(np.uint32)
+        return _taken(batch, np.argsort(customer, kind="stable").astype(np.uint32))
     order = np.empty(len(customer), np.uint32)
     _counting_sort(customer, lowest, np.zeros(highest - lowest + 1, np.uint32), order)
-    return order
+    return _taken(batch, order)
 
 
 @leaf
@@ -116,70 +128,51 @@ def _counting_sort(
         cursor[own] += 1
 
 
-def _in_order(batch: Batch, order: NDArray[np.uint32]) -> Window | None:
-    """The window of the events taken in this order. None if some customer's time goes back."""
-    events, occurrences = len(order), len(batch.item)
-    item_ends = np.cumsum(batch.size if occurrences > events else batch.size[:0], dtype=np.uint32)
-    most = min(events, int(batch.customer[order[-1]]) - int(batch.customer[order[0]]) + 1)
-    first, offset = np.empty((2, most + 1), np.uint32)
-    room = Window(
-        np.empty(most, np.int32), first, offset, np.empty(events, np.int64), np.empty(occurrences, np.uint32)
-    )
-    latest = np.empty(int(batch.item.max()) + 1, np.uint32)
-    customers, transactions, entries = _merge_events(batch, order, item_ends, latest, room)
-    if not customers:
-        return None
-    sizes = customers, customers + 1, customers + 1, transactions, entries
-    return Window._make(map(_trimmed, room, sizes))
+def _taken(batch: Batch, order: NDArray[np.uint32]) -> Batch:
+    """The events in that order."""
+    has_baskets = len(batch.item) > len(order)
+    taken = Batch._make(map(np.empty_like, batch))
+    _take(batch, order, np.cumsum(batch.size if has_baskets else batch.size[:0], dtype=np.uint32), taken)
+    return taken
 
 
-def _trimmed(column: NDArray[np.generic], size: int) -> NDArray[np.generic]:
-    """A view, unless that would hold on to a tenth more than it shows."""
-    return column[:size] if 11 * size >= 10 * len(column) else column[:size].copy()
+@leaf
+def _take(batch: Batch, order: NDArray[np.uint32], item_ends: NDArray[np.uint32], out: Batch) -> None:
+    """`item_ends` is empty if each event has one item."""
+    written = np.uint32(0)
+    for row in range(len(order)):
+        event = order[row]
+        out.customer[row], out.time[row] = batch.customer[event], batch.time[event]
+        if not len(item_ends):
+            out.size[row], out.item[row] = 1, batch.item[event]
+            continue
+        out.size[row] = batch.size[event]
+        for at in range(np.uint32(item_ends[event] - batch.size[event]), item_ends[event]):
+            out.item[written] = batch.item[at]
+            written = np.uint32(written + 1)
 
 
 @leaf
 def _merge_events(
-    batch: Batch,
-    order: NDArray[np.uint32],
-    item_ends: NDArray[np.uint32],
-    latest: NDArray[np.uint32],
-    out: Window,
-) -> tuple[int, int, int]:
-    """Returns the numbers of customers, transactions and entries written, or zeros if time goes back.
+    batch: Batch, bounds: NDArray[np.uint32], opens: NDArray[np.bool_], latest: NDArray[np.uint32], out: Window
+) -> None:
+    """Fill in a window from sorted events. `bounds` are those of its customers; `opens` marks its transactions.
 
-    `item_ends` is empty if each event has one item. `latest` is room for each item's latest entry, and may hold
-    anything, since it is checked against the entry: so other windows' items cost nothing.
+    `latest` is, for each item, the number of transactions up to the last that held it.
     """
-    customers = transactions = entries = opening = 0
-    previous_customer, previous_time = -1, 0
-    for event in order:
-        customer, time = batch.customer[event], batch.time[event]
-        arrives = customer != previous_customer
-        if arrives:
-            out.customer[customers], out.first[customers], out.offset[customers] = (
-                customer,
-                transactions,
-                entries,
-            )
-            customers += 1
-        elif time < previous_time:
-            return 0, 0, 0
-        if arrives or time > previous_time:
-            out.time[np.uint32(transactions)] = time
-            transactions += 1
-            opening = entries
-        previous_customer, previous_time = customer, time
-        end = np.uint32(item_ends[event] if len(item_ends) else event + 1)
-        for at in range(np.uint32(end - batch.size[event]), end):
-            item = np.uint32(batch.item[at])
-            repeated = opening <= latest[item] < entries and out.entries[latest[item]] >> 1 == item
-            if not repeated:
-                latest[item] = entries
-                out.entries[np.uint32(entries)] = item << 1 | (entries == opening)
-                entries += 1
-    out.first[customers], out.offset[customers] = transactions, entries
-    return customers, transactions, entries
+    transactions = entries = source = np.uint64(0)
+    for row in range(len(out.customer)):
+        out.first[row], out.offset[row] = transactions, entries
+        for event in range(bounds[row], bounds[row + 1]):
+            out.time[transactions] = batch.time[event]
+            opening = np.uint32(opens[event])
+            transactions += np.uint64(opening)
+            for _ in range(batch.size[event]):
+                item = np.uint32(batch.item[source])
+                out.entries[entries] = item << 1 | opening
+                entries += np.uint64(latest[item] != transactions)
+                latest[item], opening, source = transactions, np.uint32(0), source + np.uint64(1)
+    out.first[-1], out.offset[-1] = transactions, entries
 
 
 @leaf

@@ -7,15 +7,16 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import inner, leaf
 from seqtide.mining.bitmaps.bits import ALL, ONE, ZERO, int64, popcount
-from seqtide.mining.bitmaps.index import FULL, Index, Positions, ts
+from seqtide.mining.bitmaps.index import Index, Positions, ts
 from seqtide.mining.bitmaps.joins import follow, follow_in_span, intersect
 from seqtide.mining.bitmaps.projection import RUNS, Tally, common, read
-from seqtide.mining.bitmaps.supporters import fingerprint, support
+from seqtide.mining.bitmaps.supporters import NEVER, RECORD, fingerprint, support
 from seqtide.mining.counts import (
     COMMON,
     EVERYTHING,
     FINGERPRINT,
     I_STEP,
+    NOTHING,
     S_STEP,
     SUPPORT,
     UNTIL_ANCHOR,
@@ -29,6 +30,8 @@ ENDLESS = 2**60
 """An allowance that never runs out."""
 _LISTED = 2**20
 """An answer stops at about this many listed items."""
+_PART_WORK = 40
+"""That of counting an item until it can first be given up."""
 _UNKNOWN = -1
 _SIZE, _STEPS, _STEP_SIZE = range(3)
 
@@ -46,16 +49,21 @@ class Scratch(NamedTuple):
     deadlines: NDArray[np.uint32]
     """Under a span: for each step but the first, those of the positions that may hold it."""
     rows: NDArray[np.uint64]
-    """Two full bitmaps: one of zeros between uses, and one of ones."""
+    """Full bitmaps: one of zeros between uses, one of ones, and a spare."""
+    running: NDArray[np.int64]
+    """For `support`."""
     tally: Tally
     listed: NDArray[np.int32]
+    items: NDArray[np.uint32]
+    followers: NDArray[np.uint32]
+    """All items, and room for some."""
 
 
 def scratch(request: Request, indexes: list[Index]) -> Scratch:
     """Room to count any of `indexes`."""
     total, items = max(len(index.words.every) for index in indexes), len(indexes[0].bitmaps.bounds)
     depth = int(request.rows["depth"].max())
-    rows = np.zeros((2, total), np.uint64)
+    rows = np.zeros((3, total), np.uint64)
     rows[1] = ALL
     return Scratch(
         words=np.empty((2 * depth + 3, total), np.uint32),
@@ -63,10 +71,13 @@ def scratch(request: Request, indexes: list[Index]) -> Scratch:
         slots=np.zeros((2 * depth + 3, 3), np.int64),
         deadlines=np.empty((depth + 1, 64 * total if len(indexes[0].reach.span) else 0), np.uint32),
         rows=rows,
+        running=np.zeros(total // 64 + 2, np.int64),
         tally=Tally(
             np.zeros(items, np.int64), np.empty(items + 1, np.uint32), np.empty((RUNS + 64, 4), np.int64)
         ),
         listed=np.empty((min(_LISTED, 3 * items * len(request.rows)) + 3 * items, 3), np.int32),
+        items=np.arange(items, dtype=np.uint32),
+        followers=np.empty(items, np.uint32),
     )
 
 
@@ -114,22 +125,24 @@ def count(
                 continue
             if kind == S_STEP:
                 work += _follow(index, space, own)
-            where = _slot(space, words.every, own + 1) if kind == S_STEP else ends
+            where = _slot(space, words.every, own + int(kind == S_STEP))
             if row.asks >> UNTIL_ANCHOR & 1:
-                spare = len(slots) - 1
-                until = Positions(words.every, index.until_anchor)
-                slots[spare, _SIZE] = intersect(
-                    where, until, total, Positions(space.words[spare], space.masks[spare])
-                )
+                spare, until = len(slots) - 1, Positions(words.every, index.until_anchor)
+                out = Positions(space.words[spare], space.masks[spare])
+                slots[spare, _SIZE] = intersect(where, until, total, out)
                 where = _slot(space, words.every, spare)
-            met, spent = _extend(
-                index, space, where, request.candidates[begin:end], others, supports[begin:end]
-            )
+            candidates, after = request.candidates[begin:end], int64(row.item if kind == I_STEP else -1)
+            tried = space.items[after + 1 :] if others else candidates
+            if request.floor and own and kind == S_STEP and len(tried) < CALL * len(where.masks):
+                tried = space.followers[: _list_followers(index, space, tried, request.floor)]
+            met, spent = _extend(index, space, where, tried, request.floor)
+            for i in range(len(candidates)):
+                supports[begin + i] += np.int32(space.tally.cells[candidates[i]])
+                space.tally.cells[candidates[i]] = 0
+            least = request.least if others else NOTHING
+            listed, highest = _list(space.tally, met, after, least, 3 * at + kind, space.listed, listed)
+            totals[at, kind] += max(highest, request.floor - 1) if others else 0
             work += spent
-            after = int64(row.item if kind == I_STEP else -1)
-            listed = _list(
-                space.tally, met, after, request.least, 3 * at + kind, space.listed, listed, totals[at]
-            )
         if row.asks >> COMMON & 1:
             found, entries = common(index.baskets, ends, slots[own, _STEP_SIZE], space.tally)
             totals[at, COMMON] += found >= 0
@@ -142,7 +155,7 @@ def count(
                 listed += 1
             work += CALL + 2 * entries
         if row.asks >> SUPPORT & 1:
-            totals[at, SUPPORT] += support(words, ends, space.rows[1, :total])
+            totals[at, SUPPORT] += _support(index, space, ends, space.rows[1, :total])
         if row.asks >> FINGERPRINT & 1:
             totals[at, FINGERPRINT] += int64(fingerprint(words, index.digests, index.first_history, ends))
             work += 4 * len(ends.masks)
@@ -171,7 +184,7 @@ def _join(index: Index, space: Scratch, own: int, item: int, kind: int) -> int:
     slots[own, _STEP_SIZE] = 1 + (slots[parent, _STEP_SIZE] if kind == I_STEP else 0)
     slots[own + 1, _SIZE] = _UNKNOWN
     shorter = min(len(where.masks), len(holding.masks))
-    return work + (shorter // 2 if shorter == len(every) else 3 * shorter)
+    return work + (shorter if shorter == len(every) else 6 * shorter)
 
 
 @inner
@@ -191,21 +204,43 @@ def _follow(index: Index, space: Scratch, own: int) -> int:
 
 
 @inner
-def _extend(
-    index: Index,
-    space: Scratch,
-    where: Positions,
-    candidates: NDArray[np.uint32],
-    others: bool,
-    supports: NDArray[np.int64],
-) -> tuple[int, int]:
-    """Add to `supports` the customers who have each candidate in `where`. Returns a number of items, and the work.
+def _support(index: Index, space: Scratch, at: Positions, row: NDArray[np.uint64]) -> int:
+    return support(index.words, at, row, space.running, int64(RECORD))
 
-    With `others`, so many items are in `tally.met`, with their counts in its cells.
-    Few candidates are counted by ANDing bitmaps, and many by reading the baskets there.
+
+@inner
+def _list_followers(index: Index, space: Scratch, items: NDArray[np.uint32], floor: int) -> int:
+    """Put in `space.followers` those of `items` that reach the floor as a later step. Returns how many they are."""
+    words, later, found = index.words, space.rows[2, : len(index.words.every)], 0
+    if index.later_supports[0] < 0:
+        for word in range(len(later)):
+            opens_history = word < words.shared or word == 0 or words.end[word] != words.end[word - 1]
+            later[word] = ~(words.guard[word] | (words.low[word] if opens_history else ZERO))
+        for item in range(len(space.items)):
+            index.later_supports[item] = _support(index, space, ts(index.bitmaps, words.every, item), later)
+    for item in items:
+        space.followers[found] = item
+        found += int(index.later_supports[item] >= floor)
+    return found
+
+
+@inner
+def _extend(index: Index, space: Scratch, where: Positions, tried: NDArray[np.uint32], floor: int) -> tuple[int, int]:
+    """Count in `space.tally` the customers who have each of `tried` in `where`, and perhaps other items too.
+
+    Returns how many items it put in `tally.met`, or -1 if any may have a count. Then the work.
+    Few items are counted by ANDing bitmaps, and many by reading the baskets there.
     """
     words, bitmaps, (cells, met, _) = index.words, index.bitmaps, space.tally
-    total, size, items = len(words.every), len(where.masks), len(cells)
+    total, size = len(words.every), len(where.masks)
+    reached = _support(index, space, where, space.rows[1, :total]) if floor else 0
+    if reached < floor:
+        return 0, CALL + size
+    # An item is given up once the customers still to come could not lift it to the floor.
+    slack = reached - floor if floor else NEVER
+    each = total // 3 if size == total else size
+    if floor:
+        each = min(each, _PART_WORK + each * 3 * slack // (2 * reached))
     positions = runs = 0
     for i in range(size):
         positions += popcount(where.masks[i])
@@ -213,65 +248,54 @@ def _extend(
     if not positions:
         return 0, CALL
     entries = positions * len(index.baskets.entries) // (48 * total) + positions // 2
-    listing = 2 * entries < items
-    reading = size + CALL // 2 * runs + entries + (entries if listing else items // 4)
+    listing = 4 * entries < len(cells)
+    reading = size + CALL * runs + 2 * entries + (2 * entries if listing else len(cells) // 2)
     anding = 0 if size == total else size
-    for i in range(items if others else len(candidates)):
-        item = np.uint32(i) if others else candidates[i]
+    for item in tried:
         own = bitmaps.bounds[item, 1] - bitmaps.bounds[item, 0]
-        anding += CALL + (own // 2 if own < total else total // FULL if size == total else size // 2)
+        anding += CALL + (own if own < total else each)
         if anding > reading:
-            break
-    if anding > reading:
-        found = read(words, index.baskets, where, space.tally, listing)
-    else:
-        row = where.masks if size == total else space.rows[0, :total]
-        for i in range(size if size < total else 0):
-            row[where.words[i]] = where.masks[i]
-        found, listing = items if others else len(candidates), True
-        for i in range(found):
-            met[i] = item = np.uint32(i) if others else candidates[i]
-            holding = ts(bitmaps, words.every, int64(item))
-            sparser, full = (holding, row) if len(holding.masks) < total else (where, holding.masks)
-            cells[item] = support(words, sparser, full)
-        for i in range(size if size < total else 0):
-            row[where.words[i]] = ZERO
-    for i in range(len(candidates)):
-        supports[i] += np.int32(cells[candidates[i]])
-        cells[candidates[i]] = 0
-    if not others and listing:
-        for i in range(found):
-            cells[met[i]] = 0
-    elif not others:
-        for i in range(items):
-            cells[i] = 0
-    return (found if listing else -1) if others else 0, min(anding, reading)
+            found = read(words, index.baskets, where, space.tally, listing)
+            return found if listing else -1, reading
+    row = where.masks if size == total else space.rows[0, :total]
+    for i in range(size if size < total else 0):
+        row[where.words[i]] = where.masks[i]
+    for i in range(len(tried)):
+        met[i] = item = tried[i]
+        holding = ts(bitmaps, words.every, int64(item))
+        is_sparse = len(holding.masks) < total
+        at, full = (holding, row) if is_sparse else (where, holding.masks)
+        cells[item] = support(words, at, full, space.running, NEVER if is_sparse else slack)
+    for i in range(size if size < total else 0):
+        row[where.words[i]] = ZERO
+    return len(tried), anding
 
 
 @inner
 def _list(
-    tally: Tally,
-    met: int,
-    after: int,
-    least: int,
-    own: int,
-    out: NDArray[np.int32],
-    size: int,
-    totals: NDArray[np.int64],
-) -> int:
-    """Move the counts of so many items of `tally.met`, or of all if that is -1, to the list `own` after `size` rows.
+    tally: Tally, met: int, after: int, least: int, own: int, out: NDArray[np.int32], size: int
+) -> tuple[int, int]:
+    """Empty the tally, of so many items of `tally.met` or of all. Only those `after` that item count.
 
-    Only items `after` that one count. The highest count that is not listed goes to `totals`. Returns the new size.
+    Those that reach `least` go to the list `own`, after `size` rows. Returns the new size, and the highest count
+    that is not listed.
     """
-    highest = 0
-    for i in range(len(tally.cells) if met < 0 else met):
+    cells, highest = tally.cells, 0
+    if met < 0:  # Mostly nothing is listed, and these loops vectorise.
+        later, top = cells[after + 1 :], np.int32(0)
+        for i in range(len(later)):
+            top = max(top, np.int32(later[i]))
+        if top < least != EVERYTHING:
+            for i in range(len(cells)):
+                cells[i] = 0
+            return size, int64(top)
+    for i in range(len(cells) if met < 0 else met):
         item = np.uint32(i) if met < 0 else tally.met[i]
-        supporters = int64(np.int32(tally.cells[item])) * int(item > after)
-        tally.cells[item] = 0
+        supporters = int64(np.int32(cells[item])) * int(item > after)
+        cells[item] = 0
         if supporters != 0 if least == EVERYTHING else supporters >= least:
             out[size, 0], out[size, 1], out[size, 2] = own, item, supporters
             size += 1
         else:
             highest = max(highest, supporters)
-    totals[own % 3] += highest
-    return size
+    return size, highest

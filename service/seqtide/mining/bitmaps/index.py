@@ -83,6 +83,8 @@ class Index(NamedTuple):
     """Of each word."""
     until_anchor: NDArray[np.uint64]
     """The full bitmap of the positions up to each history's last with the item of `containing`. Else empty."""
+    later_supports: NDArray[np.int64]
+    """Each item's support after the first transactions. They are -1 until a count needs them."""
 
 
 @inner

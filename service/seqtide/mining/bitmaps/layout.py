@@ -5,12 +5,14 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import leaf
 from seqtide.mining.bitmaps.bits import ALL, ONE, ZERO, int64, leading_zeros, prefetch
-from seqtide.mining.bitmaps.index import FULL, Baskets, Bitmaps, Index, Reach, Words
+from seqtide.mining.bitmaps.index import FULL, Baskets, Bitmaps, Index, Reach, Words, ts
 from seqtide.mining.sequences.gathering import DROPPED, Sequences
 from seqtide.mining.sequences.variants import Variants
 
 _SMALL_WORDS = 2**20
 """While all the bitmaps together are this small, rarer items get full ones too."""
+_CHOICES = 8
+"""So many histories are tried for the rest of a word."""
 _NO_POSITIONS, _NO_PLANES = np.empty(0, np.uint32), np.empty((6, 0), np.uint64)
 
 
@@ -19,8 +21,10 @@ def arrange(variants: Variants) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
 
     One more position ends the last word. Short histories come first, and those of one weight lie together.
     """
-    order = variants.weight.nonzero()[0]
-    order = order[np.argsort(variants.weight[order] + (variants.length[order] >= 64) * 2**32, kind="stable")]
+    kept = (variants.weight != 0).nonzero()[0]
+    # Sorting packed keys is several times as fast as an argsort. A weight is below 2³⁰ either way.
+    classes = variants.weight[kept] + np.where(variants.length[kept] >= 64, 2**30, -(2**30))
+    order = np.sort(classes << 32 | kept) & 2**32 - 1
     places = np.empty(len(order) + 1, np.uint32)
     _place(variants, order, places)
     return order, places
@@ -60,15 +64,24 @@ def lay_out(sequences: Sequences, variants: Variants, items: int, spans: bool, a
     until_anchor = np.zeros(0 if anchor == DROPPED else total, np.uint64)
     if anchor != DROPPED:
         _mark_until(words, bitmaps, anchor, until_anchor)
-    return Index(words, reach, baskets, bitmaps, variants.digest[order], first_history, until_anchor)
+    return Index(words, reach, baskets, bitmaps, variants.digest[order], first_history, until_anchor, np.full(items, -1))
 
 
 @leaf
-def _place(variants: Variants, order: NDArray[np.intp], places: NDArray[np.uint32]) -> None:
+def _place(variants: Variants, order: NDArray[np.int64], places: NDArray[np.uint32]) -> None:
+    """Reorders the short histories a little: one of the next few that still fits the word is taken first."""
     position = previous_weight = 0
     for i in range(len(order)):
-        length, weight = int64(variants.length[order[i]]), int64(variants.weight[order[i]])
-        fits = (position & 63) + length < 64 and weight == previous_weight
+        room, weight = 63 - (position & 63), int64(variants.weight[order[i]])
+        if variants.length[order[i]] > room and weight == previous_weight:
+            best, longest = i, 0
+            for other in range(i + 1, min(i + _CHOICES, len(order))):
+                length = int64(variants.length[order[other]])
+                if longest < length <= room and variants.weight[order[other]] == weight:
+                    best, longest = other, length
+            order[i], order[best] = order[best], order[i]
+        length = int64(variants.length[order[i]])
+        fits = length <= room and weight == previous_weight
         places[i] = position = position if fits else (position + 63) & ~63
         position += length + int(length < 64)  # and the guard
         previous_weight = weight
@@ -126,21 +139,21 @@ def _bitmaps(baskets: Baskets, tc: NDArray[np.int64]) -> Bitmaps:
     ends = np.cumsum(room)
     bounds = np.empty((len(tc), 2), np.int64)
     bounds[:, 0] = bounds[:, 1] = ends - room
-    bitmaps = Bitmaps(bounds, np.empty(ends[-1], np.uint32), np.zeros(ends[-1], np.uint64))
+    bitmaps = Bitmaps(bounds, np.empty(ends[-1] + 1, np.uint32), np.zeros(ends[-1], np.uint64))
     _transpose(baskets, sparse, np.full(len(tc), -1, np.int32), bitmaps)
     return bitmaps
 
 
 @leaf
 def _transpose(baskets: Baskets, sparse: NDArray[np.bool_], latest: NDArray[np.int32], out: Bitmaps) -> None:
-    """`latest` is the last word in which each item was met."""
+    """`latest` is the last word in which each item was met. Full bitmaps need no `words`, and share a spare."""
     total = len(baskets.start) >> 6
     for word in range(total):
         for entry in baskets.entries[baskets.start[64 * word] : baskets.start[64 * word + 64]]:
             item = np.uint32(entry >> 6)
             out.bounds[item, 1] += sparse[item] & (latest[item] != word)
             at = out.bounds[item, 1] - 1 if sparse[item] else out.bounds[item, 0] + word
-            out.words[np.uint64(at)] = latest[item] = word
+            out.words[np.uint64(at if sparse[item] else len(out.masks))] = latest[item] = word
             prefetch(out.masks, at + 16)
             out.masks[np.uint64(at)] |= ONE << np.uint64(entry & 63)
     for item in range(len(sparse)):
@@ -179,9 +192,9 @@ def _look_back(reach: Reach) -> None:
 
 @leaf
 def _mark_until(words: Words, bitmaps: Bitmaps, item: int, until: NDArray[np.uint64]) -> None:
-    for at in range(bitmaps.bounds[item, 0], bitmaps.bounds[item, 1]):
-        if bitmaps.masks[at]:
-            until[bitmaps.words[at]] = bitmaps.masks[at]
+    holding = ts(bitmaps, words.every, item)
+    for i in range(len(holding.masks)):
+        until[holding.words[i]] = holding.masks[i]
     holder = -1  # The long history in which the item was last met, by its end.
     for word in range(len(until) - 1, -1, -1):
         mask = until[word]

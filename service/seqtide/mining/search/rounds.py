@@ -20,20 +20,20 @@ class Round(NamedTuple):
     """The node of each row, or NONE for one that only leads to others."""
 
 
-def ask(tree: Tree, goal: Goal, batch: NDArray[np.int32], least: int, again: bool = False) -> Round:
+def ask(tree: Tree, goal: Goal, batch: NDArray[np.int32], least: int, floor: int, again: bool = False) -> Round:
     """For what the nodes of `batch` lack or, with `again`, for all that was ever counted of them."""
     progress = tree.progress[0]
     size, edges = int(progress["nodes"]), int(progress["edges"])
     rows, nodes = np.empty(size, ROW), np.empty(size, np.int32)
     first, candidates = np.empty(2 * size + 1, np.int64), np.empty(edges, np.uint32)
-    size, edges = _write(tree, goal, batch, again, Round(Request(rows, first, candidates, least), nodes))
-    return Round(Request(rows[:size], first[: 2 * size + 1], candidates[:edges], least), nodes[:size])
+    size, edges = _write(tree, goal, batch, again, Round(Request(rows, first, candidates, least, floor), nodes))
+    return Round(Request(rows[:size], first[: 2 * size + 1], candidates[:edges], least, floor), nodes[:size])
 
 
 @leaf
 def _write(tree: Tree, goal: Goal, batch: NDArray[np.int32], again: bool, out: Round) -> tuple[int, int]:
     """Returns the numbers of rows and of candidates."""
-    nodes, (rows, first, candidates, _) = tree.nodes, out.request
+    nodes, (rows, first, candidates, _, _) = tree.nodes, out.request
     asking = _link(tree, batch)
     at = ROOT
     size = depth = listed = first[0] = 0
@@ -88,7 +88,7 @@ def record(
     tree: Tree, queues: Queues, goal: Goal, asked: Round, counts: Counts, room: NDArray[np.int32]
 ) -> None:
     """Store the counts, and put the nodes back on the frontier. `room` has a place for each item."""
-    progress, (rows, first, _, least), listed = tree.progress[0], asked.request, int64(0)
+    progress, (rows, first, _, least, _), listed = tree.progress[0], asked.request, int64(0)
     progress.work += counts.work
     for row in range(len(rows)):
         at = int64(asked.nodes[row])

@@ -32,6 +32,8 @@ from seqtide.mining.search.tree import NONE, ROOT, Goal, Queues, Tree, enlarged,
 
 Counter = Callable[[Request, int], Counts]
 """Sums a request over the shards, within an allowance of work."""
+_DEPTH = 4
+"""A lasting tree keeps the counts down to this fraction of the floor, so that the bound on the rest holds for long."""
 _LARGEST_BATCH = 4_096
 _ROUND = 50_000
 """The work of a round's calls."""
@@ -51,14 +53,16 @@ class Outcome(NamedTuple):
     work: int
 
 
-def search(goal: Goal, items: int, count: Counter, known: Tree, batch_size: int, depth: int) -> Outcome:
+def search(goal: Goal, items: int, count: Counter, known: Tree, batch_size: int, lasting: bool) -> Outcome:
     """Expand patterns until `goal.top` are closed, none is left at the floor, or a limit cuts a level.
 
-    Counts that the `known` tree has are not asked for. Those down to a `depth`-th of the floor are kept.
+    Counts that the `known` tree has are not asked for. Only a `lasting` tree, whose counts are all exact, can be known
+    to a later search.
     """
     state = _State(goal, items, known)
     while len(batch := state.next_batch(batch_size)):
-        asked = ask(state.tree, goal, batch, least=max(1, state.floor // depth))
+        least, floor = (max(1, state.floor // _DEPTH), 0) if lasting else (state.floor, state.floor)
+        asked = ask(state.tree, goal, batch, least, floor)
         counts = count(asked.request, goal.budget - state.work)
         state.record(asked, counts)
         answered_all = counts.answered == len(asked.nodes)
@@ -189,7 +193,7 @@ def carry(tree: Tree, goal: Goal, change: Counter) -> int | None:
     nodes, fans = tree.nodes, tree.fans[: 2 * len(tree.nodes)]
     has_counts = (fans["last"] > fans["first"]) | (fans["rest"] != NONE)
     batch = (nodes["expanded"] & (has_counts[::2] | has_counts[1::2] | nodes["fingerprinted"])).nonzero()[0]
-    asked = ask(tree, goal, batch.astype(np.int32), NOTHING, again=True)
+    asked = ask(tree, goal, batch.astype(np.int32), NOTHING, 0, again=True)
     counts = change(asked.request, goal.budget)
     if counts.answered < len(asked.nodes):
         return None

@@ -42,7 +42,7 @@ class Chosen:
     def __init__(self, ids: NDArray[np.intp]) -> None:
         self.ids, self._lowest = ids, int(ids[0])
         self._slot = np.full(int(ids[-1]) - self._lowest + 1, -1, np.int32)
-        self._slot[ids - self._lowest] = np.arange(len(ids))
+        self._slot[ids - self._lowest] = np.arange(len(ids), dtype=np.int32)
 
     def piece(self, window: Window) -> Piece:
         room = min(len(window.customer), len(self.ids)) + 1
@@ -94,11 +94,11 @@ def _find(
         begin, end = (middle + 1, end) if customer[middle] < lowest else (begin, middle)
     found = transactions = 0
     for row in range(begin, len(customer)):
-        place = customer[row] - lowest
+        place = np.uint32(customer[row] - lowest)
         if place >= len(slot):
             break
         if slot[place] >= 0:
-            rows[found], slots[found] = row, slot[place]
+            rows[np.uint32(found)], slots[np.uint32(found)] = row, slot[place]
             found += 1
             transactions += int(first[row + 1] - first[row])
     return found, transactions

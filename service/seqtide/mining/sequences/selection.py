@@ -62,10 +62,13 @@ class Selection:
     ) -> None:
         self.limits, self.items, self.filters = limits, items, filters
         self.excluded = horizon.items.find(set(limits.exclude))
+        self.number = np.empty(0, np.int32)
         self.fit(len(horizon.items.count))
 
     def fit(self, ids: int) -> None:
         """Be ready for a horizon with so many item ids."""
+        if ids == len(self.number):
+            return
         self.number = np.full(ids, DROPPED, np.int32)
         self.number[self.items] = np.arange(len(self.items))
         self.number[list(self.excluded.values())] = DROPPED

@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import inner, leaf
+from seqtide.mining.bitmaps.bits import int64, prefetch
 from seqtide.mining.sequences.gathering import Sequences
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 """2⁶⁴ over the golden ratio, the usual multiplier for hashing."""
 _HALF = np.uint64(32)
+_AHEAD = 16
+"""The table is prefetched so many histories ahead."""
 
 
 class Variants(NamedTuple):
@@ -28,10 +31,10 @@ class Variants(NamedTuple):
 
 def weigh(sequences: Sequences, removed: int = 0, merge: bool = True) -> Variants:
     """The first `removed` histories weigh -1, and the others 1. Without `merge`, each keeps its own weight."""
-    weight = (sequences.end > sequences.begin).astype(np.int32)
+    is_filled = sequences.end > sequences.begin
+    filled, weight = is_filled.nonzero()[0], is_filled.astype(np.int32)
     weight[:removed] *= -1
     variants = Variants(weight, np.empty(len(weight), np.uint32), np.empty(len(weight), np.uint64))
-    filled = weight.nonzero()[0]
     _summarise(sequences, filled, variants)
     if merge:
         _merge(sequences, filled, variants, np.full(2 << len(filled).bit_length(), -1, np.int32))
@@ -59,11 +62,13 @@ def _merge(
 ) -> None:
     """`table` is an empty hash table of histories, with open addressing."""
     weight, digest, mask = variants.weight, variants.digest, len(table) - 1
-    for history in filled:
-        slot = np.int64(digest[history] & np.uint64(mask))
+    for i in range(len(filled)):
+        prefetch(table, int64(digest[filled[min(i + _AHEAD, len(filled) - 1)]] & np.uint64(mask)))
+        history = filled[i]
+        slot = int64(digest[history] & np.uint64(mask))
         while table[slot] >= 0:
-            twin = np.int64(table[slot])
-            if digest[twin] == digest[history] and _equal(sequences, int(twin), history):
+            twin = int64(table[slot])
+            if digest[twin] == digest[history] and _equal(sequences, twin, history):
                 weight[twin] += weight[history]
                 weight[history] = 0
                 break
