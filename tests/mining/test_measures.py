@@ -34,6 +34,7 @@ def test_measures_equal_brute_force():
                 funnel = [sum(steps[:n] in own for own in took) for n in range(1, len(steps) + 1)]
                 confidence = funnel[-1] / [len(took), *funnel][-2]
                 lift = confidence / (sum(steps[-1:] in own for own in took) / len(took))
+                lift = None if "max_gap" in query else lift
                 rank = 1 + sum(other.support > pattern.support for other in tick.patterns)
                 assert (pattern.funnel, pattern.rank) == (funnel, rank)
                 measured = pattern.share, pattern.confidence, pattern.lift

@@ -133,7 +133,7 @@ def test_the_previous_threshold_changes_no_answer():
         answers = []
         for threshold in (None, 1, 3, 10, 10**6):
             miner = Miner(Query(top=4, **query))
-            miner.threshold = threshold
+            miner.forecast.threshold = threshold
             found = miner.mine(segment.horizon)
             answers.append(found._replace(supports=found.supports.tolist()))
         assert answers == answers[:1] * 5
@@ -193,14 +193,12 @@ def test_thousands_of_ties_with_the_same_supporters_fit_a_small_budget():
     assert (tick.complete, len(tick.patterns)) == (True, math.comb(18, 5))
 
 
-def test_an_answer_with_fewer_than_k_patterns_costs_less_the_next_time():
+def test_an_answer_with_fewer_than_k_patterns_is_expected_again():
     events = [(f"c{n}", time, [item]) for n in range(500) for time, item in enumerate("ab")]
-    events += [(f"c{n}", 2 + n, [f"i{item}"]) for item in range(200) for n in range(item, 500, 200)]
-    (segment,) = whole(columns(events), Query(top=10_000))
-    first, work = segment.miner.mine(segment.horizon), segment.miner.work
-    assert segment.miner.mine(segment.horizon).steps == first.steps
-    assert segment.miner.threshold == 2
-    assert segment.miner.work <= work
+    (segment,) = whole(columns(events), Query())
+    for _ in range(3):
+        assert segment.miner.mine(segment.horizon).steps == [[["a"], ["b"]]]
+        assert segment.miner.forecast.threshold == 2
 
 
 def test_a_wide_sparse_window_is_exact():

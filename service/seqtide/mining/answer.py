@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from seqtide.mining.counts import I_STEP, S_STEP
 from seqtide.mining.listing import Listing, cut
+from seqtide.mining.requests import Numbers
 
-Numbers = NDArray[np.int64]
 PrefixCounter = Callable[[Numbers, Numbers, Numbers], Numbers]
-"""As `Matcher.prefix_supports`."""
+"""As `Shards.prefix_supports`."""
 
 
 class Answer(NamedTuple):

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,16 +17,18 @@ UNTIL_ANCHOR = 5
 EVERYTHING, NOTHING = 0, 2**31
 """For `Request.least`."""
 
-ROW = np.dtype(
-    (
-        np.record,
-        [
-            ("depth", np.int32),
-            ("item", np.int32),
-            ("kind", np.int32),
-            ("asks", np.int32),  # bit n is set to ask for column n of `Counts.totals`
-        ],
-    )
+
+def record_type(**fields: type) -> np.dtype[Any]:
+    """Kernels use the fields as attributes. With the JIT off that takes numpy's records, which are slow in Python."""
+    plain = np.dtype(list(fields.items()), align=True)
+    return np.dtype((np.record, plain)) if numba.config.DISABLE_JIT else plain
+
+
+ROW = record_type(
+    depth=np.int32,
+    item=np.int32,
+    kind=np.int32,
+    asks=np.int32,  # bit n is set to ask for column n of `Counts.totals`
 )
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from seqtide.kernels import on_threads
 from seqtide.mining.bitmaps.counting import ends_in
 from seqtide.mining.bitmaps.layout import arrange, lay_out
-from seqtide.mining.counts import S_STEP, SUPPORT, Request
+from seqtide.mining.counts import S_STEP, Request
 from seqtide.mining.requests import Steps, given, spell
 from seqtide.mining.sequences.gathering import DROPPED
 from seqtide.mining.sequences.selection import Limits, Selection
@@ -99,10 +99,9 @@ class Matcher:
     def prefix_supports(
         self, items: NDArray[np.int64], kinds: NDArray[np.int64], first: NDArray[np.int64]
     ) -> NDArray[np.int64]:
-        """For each item of patterns written as `spell` does, the support of its pattern up to there."""
+        """As `Shards.prefix_supports`, for item ids."""
         numbers = self._numbers(items)
-        request, rows = given(numbers, kinds, first)
-        return self._shards.count(request).totals[rows, SUPPORT]
+        return self._shards.prefix_supports(numbers, kinds, first)
 
     def next_items(self, pattern: Steps) -> NDArray[np.int64]:
         """For each item id, the support of the pattern with that item as one more step."""

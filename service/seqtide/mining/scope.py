@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.mining.search.tree import NONE
+from seqtide.mining.search.tree import NONE, Goal
 from seqtide.mining.sequences.selection import Filters, Limits, Selection
 from seqtide.settings import Query
 from seqtide.window.horizon import Horizon
@@ -12,15 +12,17 @@ from seqtide.window.horizon import Horizon
 class Scope:
     """`bound` is, for each item, a support that no admitted pattern with that item exceeds."""
 
-    def __init__(self, horizon: Horizon, query: Query, limits: Limits) -> None:
-        self._horizon, self._limits = horizon, limits
+    def __init__(self, horizon: Horizon, query: Query) -> None:
+        self.horizon, self.query, self.limits = horizon, query, Limits.of(query)
+        self.min_support = query.least_support(horizon.customer_count)
+        self._itemsets = horizon.occurrences > horizon.transaction_count
         required = query.starts_with, query.ends_with, query.containing
         self.filtered = required != (None, None, None)
-        self.named = horizon.items.find({*query.exclude, *filter(None, required)})
-        """The ids of the items that the query names."""
+        ids = horizon.items.find({*query.exclude, *filter(None, required)})
+        self._excluded = {name: ids[name] for name in query.exclude if name in ids}
         bound = np.minimum(horizon.items.count, horizon.customer_count)
-        bound[[self.named[name] for name in query.exclude if name in self.named]] = 0
-        self._required = [NONE if name is None else self.named.get(name, len(bound)) for name in required]
+        bound[list(self._excluded.values())] = 0
+        self._required = [NONE if name is None else ids.get(name, len(bound)) for name in required]
         for item in set(self._required) - {NONE}:
             bound = np.minimum(bound, bound[item] if item < len(bound) else 0)
         self.bound: NDArray[np.int32] = bound
@@ -33,10 +35,27 @@ class Scope:
         wanted[first] = False
         items = np.concatenate([np.array(first, np.intp), wanted.nonzero()[0]])
         filters = Filters._make(NONE if item == NONE else first.index(item) for item in self._required)
-        return Selection(self._horizon, self._limits, items, filters)
+        return Selection(self.horizon, self.limits, items, filters)
 
     def omitted(self, selection: Selection) -> int:
         """The highest bound of an item that is not selected. Above it, the selection hides no pattern."""
         bound = self.bound.copy()
         bound[selection.items] = 0
         return int(bound.max())
+
+    def fits(self, selection: Selection, goal: Goal, threshold: int) -> bool:
+        """Whether an earlier tick's selection and goal will do for a search down to `threshold`."""
+        # An item that left the horizon and came back has a new id.
+        required = [NONE if number == NONE else selection.items[number] for number in selection.filters]
+        same_items = required == self._required and selection.excluded == self._excluded
+        if not same_items or goal.itemsets != self._itemsets or len(selection.number) > len(self.bound):
+            return False
+        selection.fit(len(self.bound))
+        return self.omitted(selection) < threshold
+
+    def goal(self, selection: Selection, floors: tuple[int, int, int], budget: int, lasting: bool) -> Goal:
+        query, (_, floor, enough) = self.query, floors
+        return Goal(
+            query.top, query.min_length, query.max_length, *selection.filters, query.distinct,
+            self.limits.gapped, self._itemsets, lasting, floor, enough, query.pattern_limit, budget,
+        )  # fmt: skip

@@ -11,7 +11,8 @@ from seqtide.kernels import on_threads, thread_count
 from seqtide.mining.bitmaps.counting import ENDLESS, count, scratch
 from seqtide.mining.bitmaps.index import Index
 from seqtide.mining.bitmaps.layout import lay_out
-from seqtide.mining.counts import EVERYTHING, Counts, Request, add, add_lists, zero
+from seqtide.mining.counts import EVERYTHING, SUPPORT, Counts, Request, add, add_lists, zero
+from seqtide.mining.requests import Numbers, given
 from seqtide.mining.sequences.gathering import Chosen, Piece
 from seqtide.mining.sequences.selection import Selection
 from seqtide.mining.sequences.variants import weigh
@@ -33,24 +34,28 @@ class Slide(NamedTuple):
     after: list[Window]
     touched: NDArray[np.intp]
     """The customers in the windows that only one of them has, by rising id."""
+    share: float
+    """The transactions in their old and new histories together, over those in the horizon."""
 
     @classmethod
-    def of(cls, before: list[Window], horizon: Horizon) -> "Slide":
-        after, touched = list(horizon.windows.values()), np.zeros(len(horizon.customers.count), bool)
-        kept = set(map(id, before)) & set(map(id, after))
-        for window in (*before, *after):
-            if id(window) not in kept:
-                touched[window.customer] = True
-        return cls(before, after, touched.nonzero()[0])
-
-    def share(self, horizon: Horizon) -> float:
-        """About how much of the horizon there is to count: the touched customers' old and new histories."""
-        kept = set(map(id, self.after))
-        gone = sum(len(window.time) for window in self.before if id(window) not in kept)
-        come = horizon.transaction_count + gone - sum(len(window.time) for window in self.before)
-        return (
-            2 * int(horizon.customers.count[self.touched].sum()) + gone - come
-        ) / horizon.transaction_count
+    def of(cls, before: list[Window], horizon: Horizon) -> "Slide | None":
+        """None if they have no window in common."""
+        after, lengths = list(horizon.windows.values()), horizon.customers.count
+        old, new = (
+            dict(zip(map(id, before), before, strict=True)),
+            dict(zip(map(id, after), after, strict=True)),
+        )
+        gone, come = [old[key] for key in old.keys() - new], [new[key] for key in new.keys() - old]
+        if len(come) == len(after):
+            return None
+        is_touched = np.zeros(len(lengths), bool)
+        for window in gone + come:
+            is_touched.put(window.customer, True)
+        touched = is_touched.nonzero()[0]
+        growth = sum(len(window.time) for window in come) - sum(len(window.time) for window in gone)
+        return cls(
+            before, after, touched, (2 * int(lengths[touched].sum()) - growth) / horizon.transaction_count
+        )
 
 
 class Shard:
@@ -169,6 +174,11 @@ class Shards:
         turns = min(len(shards), 8 * thread_count(self._threads))
         bounds = list(pairwise(len(shards) * turn // turns for turn in range(turns + 1)))
         return reduce(add, on_threads(total, bounds, self._threads))
+
+    def prefix_supports(self, items: Numbers, kinds: Numbers, first: Numbers) -> Numbers:
+        """For each item of patterns written as `spell` does, the support of its pattern up to there."""
+        request, rows = given(items, kinds, first)
+        return self.count(request).totals[rows, SUPPORT]
 
     def _divide(self, lengths: NDArray[np.int32]) -> list[tuple[int, NDArray[np.int32]]]:
         """The lowest id of each shard, and a copy of its part of `lengths`."""

@@ -14,8 +14,9 @@ from seqtide.window.horizon import Horizon
 
 
 def warm_up() -> None:
-    customer, item = np.array([[0, 1, 0, 1, 1], [0, 0, 1, 1, 1]], np.int32)
-    events = Events(["x", "y"], ["a", "b"], customer, np.array([0, 1, 2, 3, 3]), np.ones(5, np.int32), item)
+    customer, size = np.array([[0, 1, 0, 1, 1], [1, 1, 1, 1, 2]], np.int32)
+    item = np.array([0, 0, 1, 1, 1, 1], np.int32)
+    events = Events(["x", "y"], ["a", "b"], customer, np.array([0, 1, 2, 3, 3]), size, item)
     horizon = Horizon.of(events)
     miner = Miner(Query.load({"consecutive": True, "collapse_repeats": True, "containing": "b"}))
     for _ in range(3):  # The third carries its counts.

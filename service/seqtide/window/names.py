@@ -26,7 +26,11 @@ class Names:
 
     def at(self, ids: NDArray[np.intp]) -> NDArray[np.object_]:
         """The names of some ids. Fixed names are looked up, which is quicker than making `names` for one use."""
-        return self.names[ids] if "names" in vars(self) else np.array([self._fixed[n] for n in ids.tolist()], object)
+        return (
+            self.names[ids]
+            if "names" in vars(self)
+            else np.array([self._fixed[n] for n in ids.tolist()], object)
+        )
 
     @cached_property
     def ids(self) -> dict[str, int]:

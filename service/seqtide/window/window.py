@@ -154,7 +154,11 @@ def _take(batch: Batch, order: NDArray[np.uint32], item_ends: NDArray[np.uint32]
 
 @leaf
 def _merge_events(
-    batch: Batch, bounds: NDArray[np.uint32], opens: NDArray[np.bool_], latest: NDArray[np.uint32], out: Window
+    batch: Batch,
+    bounds: NDArray[np.uint32],
+    opens: NDArray[np.bool_],
+    latest: NDArray[np.uint32],
+    out: Window,
 ) -> None:
     """Fill in a window from sorted events. `bounds` are those of its customers; `opens` marks its transactions.
 

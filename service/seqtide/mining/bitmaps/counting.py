@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import inner, leaf
 from seqtide.mining.bitmaps.bits import ALL, ONE, ZERO, int64, popcount
-from seqtide.mining.bitmaps.index import Index, Positions, ts
+from seqtide.mining.bitmaps.index import NOTES_APART, Index, Positions, ts
 from seqtide.mining.bitmaps.joins import follow, follow_in_span, intersect
 from seqtide.mining.bitmaps.projection import RUNS, Tally, common, read
 from seqtide.mining.bitmaps.supporters import NEVER, RECORD, fingerprint, support
@@ -55,8 +55,7 @@ class Scratch(NamedTuple):
     tally: Tally
     listed: NDArray[np.int32]
     items: NDArray[np.uint32]
-    followers: NDArray[np.uint32]
-    """All items, and room for some."""
+    """All of them."""
 
 
 def scratch(request: Request, indexes: list[Index]) -> Scratch:
@@ -77,7 +76,6 @@ def scratch(request: Request, indexes: list[Index]) -> Scratch:
         ),
         listed=np.empty((min(_LISTED, 3 * items * len(request.rows)) + 3 * items, 3), np.int32),
         items=np.arange(items, dtype=np.uint32),
-        followers=np.empty(items, np.uint32),
     )
 
 
@@ -133,9 +131,8 @@ def count(
                 where = _slot(space, words.every, spare)
             candidates, after = request.candidates[begin:end], int64(row.item if kind == I_STEP else -1)
             tried = space.items[after + 1 :] if others else candidates
-            if request.floor and own and kind == S_STEP and len(tried) < CALL * len(where.masks):
-                tried = space.followers[: _list_followers(index, space, tried, request.floor)]
-            met, spent = _extend(index, space, where, tried, request.floor)
+            is_later = own > 0 and kind == S_STEP
+            met, spent = _extend(index, space, where, tried, request.floor, is_later)
             for i in range(len(candidates)):
                 supports[begin + i] += np.int32(space.tally.cells[candidates[i]])
                 space.tally.cells[candidates[i]] = 0
@@ -209,66 +206,86 @@ def _support(index: Index, space: Scratch, at: Positions, row: NDArray[np.uint64
 
 
 @inner
-def _list_followers(index: Index, space: Scratch, items: NDArray[np.uint32], floor: int) -> int:
-    """Put in `space.followers` those of `items` that reach the floor as a later step. Returns how many they are."""
-    words, later, found = index.words, space.rows[2, : len(index.words.every)], 0
-    if index.later_supports[0] < 0:
-        for word in range(len(later)):
-            opens_history = word < words.shared or word == 0 or words.end[word] != words.end[word - 1]
-            later[word] = ~(words.guard[word] | (words.low[word] if opens_history else ZERO))
-        for item in range(len(space.items)):
-            index.later_supports[item] = _support(index, space, ts(index.bitmaps, words.every, item), later)
-    for item in items:
-        space.followers[found] = item
-        found += int(index.later_supports[item] >= floor)
-    return found
-
-
-@inner
-def _extend(index: Index, space: Scratch, where: Positions, tried: NDArray[np.uint32], floor: int) -> tuple[int, int]:
+def _extend(
+    index: Index, space: Scratch, where: Positions, tried: NDArray[np.uint32], floor: int, is_later: bool
+) -> tuple[int, int]:
     """Count in `space.tally` the customers who have each of `tried` in `where`, and perhaps other items too.
 
     Returns how many items it put in `tally.met`, or -1 if any may have a count. Then the work.
     Few items are counted by ANDing bitmaps, and many by reading the baskets there.
     """
-    words, bitmaps, (cells, met, _) = index.words, index.bitmaps, space.tally
+    words, bitmaps, later, (cells, met, _) = index.words, index.bitmaps, index.later, space.tally
     total, size = len(words.every), len(where.masks)
-    reached = _support(index, space, where, space.rows[1, :total]) if floor else 0
-    if reached < floor:
+    reached = _support(index, space, where, space.rows[1, :total]) if floor else NEVER
+    if reached < floor or not size:
         return 0, CALL + size
-    # An item is given up once the customers still to come could not lift it to the floor.
-    slack = reached - floor if floor else NEVER
-    each = total // 3 if size == total else size
-    if floor:
-        each = min(each, _PART_WORK + each * 3 * slack // (2 * reached))
-    positions = runs = 0
-    for i in range(size):
-        positions += popcount(where.masks[i])
-        runs += popcount(where.masks[i] & ~(where.masks[i] << ONE))
-    if not positions:
-        return 0, CALL
-    entries = positions * len(index.baskets.entries) // (48 * total) + positions // 2
-    listing = 4 * entries < len(cells)
-    reading = size + CALL * runs + 2 * entries + (2 * entries if listing else len(cells) // 2)
-    anding = 0 if size == total else size
+    is_bounded = is_later and floor > 0
+    if is_bounded and later.supports[0] < 0:
+        _count_later(index, space)
+    has_notes = is_bounded and size == total and total >= 4 * NOTES_APART
+
+    reading, listing = _reading(index, where)
+    anding, each, hopeful = 0 if size == total else size, total // 3 if size == total else size, 0
     for item in tried:
+        best = min(reached, later.supports[item]) if is_bounded else reached
         own = bitmaps.bounds[item, 1] - bitmaps.bounds[item, 0]
-        anding += CALL + (own if own < total else each)
+        anding += 1
+        if best >= floor:
+            slack = (best if has_notes else reached) - floor
+            anding += CALL + (
+                own if own < total else min(each, _PART_WORK + int(1.5 * each * slack / reached))
+            )
+            met[hopeful] = item
+            hopeful += 1
         if anding > reading:
             found = read(words, index.baskets, where, space.tally, listing)
             return found if listing else -1, reading
+
     row = where.masks if size == total else space.rows[0, :total]
     for i in range(size if size < total else 0):
         row[where.words[i]] = where.masks[i]
-    for i in range(len(tried)):
-        met[i] = item = tried[i]
+    for item in met[:hopeful]:
         holding = ts(bitmaps, words.every, int64(item))
-        is_sparse = len(holding.masks) < total
-        at, full = (holding, row) if is_sparse else (where, holding.masks)
-        cells[item] = support(words, at, full, space.running, NEVER if is_sparse else slack)
+        at, full, notes, slack = where, holding.masks, space.running, reached - floor
+        if len(holding.masks) < total:
+            at, full, slack = holding, row, NEVER
+        elif has_notes and later.supports[item] < reached:
+            notes, slack = (
+                later.running[bitmaps.bounds[item, 0] // NOTES_APART :],
+                later.supports[item] - floor,
+            )
+        cells[item] = support(words, at, full, notes, slack)
     for i in range(size if size < total else 0):
         row[where.words[i]] = ZERO
-    return len(tried), anding
+    return hopeful, anding
+
+
+@inner
+def _reading(index: Index, where: Positions) -> tuple[int, bool]:
+    """The work of reading the baskets there, and whether it is less with a list of the items that were met."""
+    positions = runs = 0
+    for i in range(len(where.masks)):
+        positions += popcount(where.masks[i])
+        runs += popcount(where.masks[i] & ~(where.masks[i] << ONE))
+    # About three quarters of all positions are in use, and a pattern's baskets are larger than most.
+    entries = positions * len(index.baskets.entries) // (48 * len(index.words.every)) + positions // 2
+    clearing = min(2 * entries, len(index.bitmaps.bounds) // 2)
+    return len(where.masks) + CALL * runs + 2 * entries + clearing, clearing == 2 * entries
+
+
+@inner
+def _count_later(index: Index, space: Scratch) -> None:
+    words, bitmaps, later = index.words, index.bitmaps, space.rows[2, : len(index.words.every)]
+    for word in range(len(later)):
+        opens_history = word < words.shared or word == 0 or words.end[word] != words.end[word - 1]
+        later[word] = ~(words.guard[word] | (words.low[word] if opens_history else ZERO))
+    for item in range(len(space.items)):
+        holding, notes = (
+            ts(bitmaps, words.every, item),
+            index.later.running[bitmaps.bounds[item, 0] // NOTES_APART :],
+        )
+        slack = int64(RECORD if len(holding.masks) == len(later) else NEVER)
+        index.later.supports[item] = support(words, holding, later, notes, slack)
 
 
 @inner

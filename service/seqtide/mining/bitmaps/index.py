@@ -22,6 +22,9 @@ FULL = 8
 """A set that touches one word in this many keeps every word: contiguous loops are that much faster."""
 
 
+NOTES_APART = 32
+
+
 class Positions(NamedTuple):
     """`masks[i]` is word `words[i]` of a bitmap. A *full* set lists every word, a *sparse* one some."""
 
@@ -72,6 +75,15 @@ class Bitmaps(NamedTuple):
     masks: NDArray[np.uint64]
 
 
+class Later(NamedTuple):
+    """What each item can reach as a later step than the first. It is filled in when a count first needs it."""
+
+    supports: NDArray[np.int64]
+    """All -1 until then."""
+    running: NDArray[np.int64]
+    """The notes of `support` for each full bitmap, at a NOTES_APART-th of its place in `Bitmaps.masks`."""
+
+
 class Index(NamedTuple):
     words: Words
     reach: Reach
@@ -83,8 +95,7 @@ class Index(NamedTuple):
     """Of each word."""
     until_anchor: NDArray[np.uint64]
     """The full bitmap of the positions up to each history's last with the item of `containing`. Else empty."""
-    later_supports: NDArray[np.int64]
-    """Each item's support after the first transactions. They are -1 until a count needs them."""
+    later: Later
 
 
 @inner

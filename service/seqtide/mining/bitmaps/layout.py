@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import leaf
 from seqtide.mining.bitmaps.bits import ALL, ONE, ZERO, int64, leading_zeros, prefetch
-from seqtide.mining.bitmaps.index import FULL, Baskets, Bitmaps, Index, Reach, Words, ts
+from seqtide.mining.bitmaps.index import FULL, NOTES_APART, Baskets, Bitmaps, Index, Later, Reach, Words, ts
 from seqtide.mining.sequences.gathering import DROPPED, Sequences
 from seqtide.mining.sequences.variants import Variants
 
@@ -64,7 +64,8 @@ def lay_out(sequences: Sequences, variants: Variants, items: int, spans: bool, a
     until_anchor = np.zeros(0 if anchor == DROPPED else total, np.uint64)
     if anchor != DROPPED:
         _mark_until(words, bitmaps, anchor, until_anchor)
-    return Index(words, reach, baskets, bitmaps, variants.digest[order], first_history, until_anchor, np.full(items, -1))
+    later = Later(np.full(items, -1), np.zeros(len(bitmaps.masks) // NOTES_APART + 2, np.int64))
+    return Index(words, reach, baskets, bitmaps, variants.digest[order], first_history, until_anchor, later)
 
 
 @leaf

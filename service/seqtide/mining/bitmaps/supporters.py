@@ -7,7 +7,6 @@ from seqtide.kernels import inner
 from seqtide.mining.bitmaps.bits import ONE, ZERO, int64, popcount, trailing_zeros
 from seqtide.mining.bitmaps.index import Positions, Words, hits, rank
 
-
 RECORD, NEVER = -1, 2**62
 """In place of a `slack`."""
 _PART = 128
@@ -15,7 +14,9 @@ _PART = 128
 
 
 @inner
-def support(words: Words, at: Positions, row: NDArray[np.uint64], running: NDArray[np.int64], slack: int) -> int:
+def support(
+    words: Words, at: Positions, row: NDArray[np.uint64], running: NDArray[np.int64], slack: int
+) -> int:
     """How many customers have a position that is in `at` and in the full bitmap `row`.
 
     With a `slack` of RECORD, it notes its total so far in `running` after each part of `at`. Otherwise it gives up,
@@ -70,7 +71,7 @@ def support(words: Words, at: Positions, row: NDArray[np.uint64], running: NDArr
 def _falls_behind(running: NDArray[np.int64], part: int, total: int, slack: int) -> bool:
     if slack == RECORD:
         running[part] = total
-    return bool(slack != RECORD and running[part] - total > slack)
+    return bool(RECORD < slack < NEVER and running[part] - total > slack)
 
 
 @inner

@@ -23,7 +23,7 @@ class Prover:
     """For the level with this `support`, within `goal.budget`."""
 
     def __init__(self, goal: Goal, count: Counter, support: int) -> None:
-        self._goal, self._counter, self._support, self._left = goal, count, support, goal.budget
+        self._goal, self._counter, self._support, self.left = goal, count, support, goal.budget
 
     def prove(self, seeds: list[Steps], wanted: int) -> list[Steps]:
         """Up to `wanted` closed patterns. The seeds are admitted, and have the level's support."""
@@ -86,13 +86,13 @@ class Prover:
         return [patterns[at] for at in np.flatnonzero(supports == self._support)]
 
     def _count(self, request: Request) -> Counts:
-        counts = self._counter(request, self._left)
+        counts = self._counter(request, self.left)
         self._spend(counts.work + _REQUEST)
         if counts.answered < len(request.rows):
             raise _OutOfBudget
         return counts
 
     def _spend(self, work: int) -> None:
-        self._left -= work
-        if self._left < 0:
+        self.left -= work
+        if self.left < 0:
             raise _OutOfBudget

@@ -20,13 +20,17 @@ class Round(NamedTuple):
     """The node of each row, or NONE for one that only leads to others."""
 
 
-def ask(tree: Tree, goal: Goal, batch: NDArray[np.int32], least: int, floor: int, again: bool = False) -> Round:
+def ask(
+    tree: Tree, goal: Goal, batch: NDArray[np.int32], least: int, floor: int, again: bool = False
+) -> Round:
     """For what the nodes of `batch` lack or, with `again`, for all that was ever counted of them."""
     progress = tree.progress[0]
     size, edges = int(progress["nodes"]), int(progress["edges"])
     rows, nodes = np.empty(size, ROW), np.empty(size, np.int32)
     first, candidates = np.empty(2 * size + 1, np.int64), np.empty(edges, np.uint32)
-    size, edges = _write(tree, goal, batch, again, Round(Request(rows, first, candidates, least, floor), nodes))
+    size, edges = _write(
+        tree, goal, batch, again, Round(Request(rows, first, candidates, least, floor), nodes)
+    )
     return Round(Request(rows[:size], first[: 2 * size + 1], candidates[:edges], least, floor), nodes[:size])
 
 

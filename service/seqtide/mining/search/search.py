@@ -14,7 +14,7 @@ Nothing that could extend `a → c` extends `c`, so it needs no count. It is clo
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,21 +52,26 @@ class Outcome(NamedTuple):
     """How many admitted patterns reach the level, closed or not."""
     work: int
 
+    def seeds(self, goal: Goal) -> NDArray[np.intp]:
+        """The largest admitted patterns of the last level. Several may grow into the same closed one."""
+        nodes = self.tree.nodes
+        seeds = (_admitted(nodes, goal) & nodes["expanded"] & (nodes["support"] == self.level)).nonzero()[0]
+        return seeds[np.argsort(-nodes["size"][seeds], kind="stable")[: 4 * goal.top]]
 
-def search(goal: Goal, items: int, count: Counter, known: Tree, batch_size: int, lasting: bool) -> Outcome:
+
+def search(goal: Goal, items: int, count: Counter, known: Tree, batch_size: int) -> Outcome:
     """Expand patterns until `goal.top` are closed, none is left at the floor, or a limit cuts a level.
 
-    Counts that the `known` tree has are not asked for. Only a `lasting` tree, whose counts are all exact, can be known
-    to a later search.
+    Counts that the `known` tree has are not asked for.
     """
     state = _State(goal, items, known)
     while len(batch := state.next_batch(batch_size)):
-        least, floor = (max(1, state.floor // _DEPTH), 0) if lasting else (state.floor, state.floor)
+        least, floor = (max(1, state.floor // _DEPTH), 0) if goal.lasting else (state.floor, state.floor)
         asked = ask(state.tree, goal, batch, least, floor)
         counts = count(asked.request, goal.budget - state.work)
         state.record(asked, counts)
         answered_all = counts.answered == len(asked.nodes)
-        batch_size = min(2 * batch_size, _LARGEST_BATCH) if answered_all else (len(batch) + 1) // 2
+        batch_size = min(3 * batch_size, _LARGEST_BATCH) if answered_all else (len(batch) + 1) // 2
     return state.outcome()
 
 
@@ -81,9 +86,14 @@ def _advance(tree: Tree, queues: Queues, known: Tree, goal: Goal, batch: NDArray
         progress.frontier = push(queues.frontier, progress.frontier, key(int64(NOTHING - 1), int64(ROOT)))
     while size < len(batch):
         best = queues.frontier[0] >> NODE_BITS if progress.frontier else 0
-        if not size:  # Otherwise a better pattern is in the batch.
+        if not size and not progress.done:  # With a batch, a better pattern is still waiting.
             record_closed(tree, queues, goal, best)
-        if progress.done or best < progress.floor or not _has_room(tree):
+        # A lasting tree goes on to the floor with the counts that it has, so that the next tick has them too.
+        if (
+            (progress.done and (progress.cut or not goal.lasting))
+            or best < progress.floor
+            or not _has_room(tree)
+        ):
             break
         at = queues.frontier[0] & NODE_MASK
         counted = prepare(tree, known, goal, at)
@@ -95,7 +105,7 @@ def _advance(tree: Tree, queues: Queues, known: Tree, goal: Goal, batch: NDArray
             if tree.nodes[at].step == NONE:
                 complete_step(tree, goal, at, batch[:0])
             expand(tree, queues, goal, at)
-        else:
+        elif not progress.done:
             batch[size] = at
             size += 1
     return size
@@ -163,9 +173,8 @@ class _State:
             int(progress["level"]),
             bool(progress["cut"]),
         )
-        admitted = (nodes["length"] >= self._goal.min_length) & nodes["contains"] & nodes["ends"]
         decided = nodes["support"] >= (level + cut if level else NOTHING - 1)
-        closed = (nodes["closed"] & admitted & decided).nonzero()[0]
+        closed = (nodes["closed"] & _admitted(nodes, self._goal) & decided).nonzero()[0]
         tree = self.tree._replace(nodes=nodes)
         return Outcome(tree, closed, level, cut, self.floor, int(progress["admitted"]), self.work)
 
@@ -188,14 +197,16 @@ class _State:
         self._queues = Queues._make([*(enlarged(heap, len(tree.nodes)) for heap in heaps), buckets])
 
 
-def carry(tree: Tree, goal: Goal, change: Counter) -> int | None:
-    """Bring a tree's counts up to date with a slide. Returns the work, or None if the budget was too small."""
+def _admitted(nodes: Any, goal: Goal) -> Any:
+    return (nodes["length"] >= goal.min_length) & nodes["contains"] & nodes["ends"]
+
+
+def carry(tree: Tree, goal: Goal, change: Counter) -> tuple[int, bool]:
+    """Bring a lasting tree's counts up to date with a slide. Returns the work, and whether the budget sufficed."""
     nodes, fans = tree.nodes, tree.fans[: 2 * len(tree.nodes)]
     has_counts = (fans["last"] > fans["first"]) | (fans["rest"] != NONE)
     batch = (nodes["expanded"] & (has_counts[::2] | has_counts[1::2] | nodes["fingerprinted"])).nonzero()[0]
     asked = ask(tree, goal, batch.astype(np.int32), NOTHING, 0, again=True)
     counts = change(asked.request, goal.budget)
-    if counts.answered < len(asked.nodes):
-        return None
     add_change(tree, asked, counts)
-    return counts.work
+    return counts.work, counts.answered == len(asked.nodes)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from seqtide.mining.counts import record_type
+
 NONE = -1
 ROOT = 0
 """The node of the empty pattern."""
@@ -16,11 +18,7 @@ NEW, ASKED, COUNTED, SKIPPED = range(4)
 """The states of a fan."""
 
 
-def _record(**fields: type) -> np.dtype[Any]:
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
-
-
-NODE = _record(
+NODE = record_type(
     fingerprint=np.int64,  # of its supporters, or 0
     signature=np.uint64,  # bit `item % 64` of each of its items
     parent=np.int32,
@@ -45,7 +43,7 @@ NODE = _record(
     expanded=np.bool_,
     closed=np.bool_,  # as far as its level has shown
 )
-FAN = _record(
+FAN = record_type(
     state=np.int32,
     first=np.int32,  # its edges
     last=np.int32,
@@ -53,12 +51,12 @@ FAN = _record(
     children=np.int32,
     children_end=np.int32,
 )
-EDGE = _record(
+EDGE = record_type(
     item=np.int32,
     support=np.int32,  # NONE until it is counted
     child=np.int32,  # or NONE. Until its node is expanded, the child's twin
 )
-PROGRESS = _record(
+PROGRESS = record_type(
     **dict.fromkeys(
         ("nodes", "edges", "steps", "frontier", "finished", "best"), np.int64
     ),  # how much is in use
@@ -90,6 +88,8 @@ class Goal(NamedTuple):
     gapped: bool
     itemsets: bool
     """Whether any transaction holds several items."""
+    lasting: bool
+    """Whether a later search will use this one's counts, which must then all be exact."""
     floor: int
     """Ignore patterns with less support."""
     enough: int
