@@ -133,7 +133,10 @@ def test_a_customer_may_be_picked_from_a_list():
     assert [outcome[0] for outcome in found] == ["1", Reason.MISSING_FIELD, Reason.WRONG_TYPE]
 
 
-@pytest.mark.parametrize("sql", ["a > 1", "extract(year FROM strptime(a, '%Y%m%d')) > 1", "a ~ a"])
+@pytest.mark.parametrize(
+    "sql",
+    ["a > 1", "extract(year FROM strptime(a, '%Y%m%d')) > 1", "extract(year FROM date(a, '%Y%m%d')) > 1"],
+)
 def test_a_failure_names_its_setting_and_costs_no_neighbour(sql):
     values = [BASE | {"a": "(" if row % 97 == 3 else 20260301} for row in range(300)]
     found = decode(*values, where=sql)

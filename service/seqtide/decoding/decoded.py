@@ -1,8 +1,8 @@
 """What becomes of a batch of records: each is an event, is rejected, or is filtered."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,9 +44,6 @@ class Decoded:
     rejections: list[Rejection]
     """By rising row."""
     filtered: Filtered
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.events, self.rows, self.rejections))
 
 
 def interleave(shares: Sequence[tuple[Rows, Decoded]]) -> Decoded:

@@ -70,11 +70,10 @@ class Expression:
             for row in np.flatnonzero(uneven & wanted).tolist():
                 failures[row] = self._failure("it joins lists of different lengths")
             inputs, owners = [_stretch(field, sizes) for field in inputs], np.repeat(owners, sizes)
+        problems: list[tuple[int, str]] = []
         if done is None:
             table = _table(dict(zip(self.paths, inputs, strict=True)), len(owners))
             done, problems = self._run_apart(table, wanted[owners], first_failure)
-        else:
-            problems = []
         problems += self._miscasts(done, wanted[owners], first_failure)
         for element, problem in problems:
             failures.setdefault(int(owners[element]), self._failure(problem))

@@ -1,9 +1,9 @@
 """From the fields of records to the parts of events: a customer, a time, items and a segment."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import reduce
-from itertools import compress, islice
+from functools import partial, reduce
+from itertools import islice
 from operator import iadd
 from typing import Any, NamedTuple
 
@@ -43,42 +43,73 @@ def shape(records: Records, shaping: Shaping, extras: Mapping[str, Sequence[Any]
     values, filtered, failures = shaping.apply_to_values(columns, records.height)
     values |= {role: _first_present(columns, paths) for role, paths in shaping.direct.items()}
     failures |= records.failures
-    rows, times, dropped = np.arange(records.height), values.pop("time"), []
-    if failures or filtered is not None:
-        kept = np.ones(records.height, bool) if filtered is None else ~filtered
-        kept[list(failures)] = True
-        dropped = np.flatnonzero(~kept).tolist()
-        kept[list(failures)] = False
-        rows, marks = rows[kept], kept.tolist()
-        values = {role: list(compress(column, marks)) for role, column in values.items()}
+    times, (rows, dropped) = values.pop("time"), _sort_out(records.height, filtered, failures)
+    if len(rows) < records.height:
+        kept = rows.tolist()
+        values = {role: list(map(column.__getitem__, kept)) for role, column in values.items()}
 
-    refused: list[int] = []
-
-    def check(role: str, suspects: Sequence[int], read: Callable[[Any], object], filler: object) -> None:
-        """Put in place of each suspect value what `read` makes of it."""
-        if not suspects:
-            return
-        column = values[role] = list(values[role])  # The records keep their own.
-        for at in suspects:
-            try:
-                if column[at] is None or (type(column[at]) is Reached and _is_all_blank(column[at])):
-                    raise missing(role, shaping, records, int(rows[at]))
-                column[at] = read(column[at])
-            except BadEvent as bad:
-                failures.setdefault(int(rows[at]), bad)
-                column[at] = filler
-                refused.append(at)
-
-    for role, longest in (("customer", MAX_NAME_LENGTH), ("segment", MAX_SEGMENT_LENGTH)):
-        if role in values:
-            check(role, doubtful(values[role], longest), lambda x: name_of(x, role, longest), "?")  # noqa: B023
-    check("items", list(refused), lambda _: [], [])
-    sizes, items = _end_to_end(values["items"])
-    if suspects := _doubtful_lists(sizes, items, shaping.item_separator):
-        check("items", suspects, lambda value: _item_names(value, shaping.item_separator), [])
-        sizes, items = _end_to_end(values["items"])
+    checker = _Checker(records, shaping, rows)
+    customers = checker.names(values["customer"], "customer", MAX_NAME_LENGTH)
+    segments = (
+        checker.names(values["segment"], "segment", MAX_SEGMENT_LENGTH) if "segment" in values else None
+    )
+    sizes, items = checker.items(values["items"])
+    failures |= {int(rows[at]): bad for at, bad in checker.refused.items()}
     rejections = [failures[row].at(row) for row in sorted(failures)]
-    return Parts(times, rows, values["customer"], values.get("segment"), sizes, items, rejections, dropped)
+    return Parts(times, rows, customers, segments, sizes, items, rejections, dropped)
+
+
+def _sort_out(
+    height: int, filtered: NDArray[np.bool_] | None, failed: Collection[int]
+) -> tuple[NDArray[np.intp], list[int]]:
+    """The rows that go on, and those that are filtered. One that has failed is neither."""
+    if filtered is None and not failed:
+        return np.arange(height), []
+    filtered = np.zeros(height, bool) if filtered is None else filtered
+    is_read = np.ones(height, bool)
+    is_read[list(failed)] = False
+    return np.flatnonzero(is_read & ~filtered), np.flatnonzero(is_read & filtered).tolist()
+
+
+class _Checker:
+    """Checks columns of the records at `rows`: in bulk, and then one by one the values that this leaves in doubt."""
+
+    def __init__(self, records: Records, shaping: Shaping, rows: NDArray[np.intp]) -> None:
+        self._records, self._shaping, self._rows = records, shaping, rows
+        self.refused: dict[int, BadEvent] = {}
+        """The first fault of each record that has one, by its position in `rows`."""
+
+    def names(self, column: Column, role: str, longest: int) -> Column:
+        if not (suspects := doubtful(column, longest)):
+            return column
+        return self._examine(column, role, suspects, partial(name_of, role=role, longest=longest), "?")
+
+    def items(self, column: Column) -> tuple[NDArray[np.int32], Column]:
+        """How many each record has, and all of them. A record that is refused has none."""
+        separator = self._shaping.item_separator
+        sizes, items = _end_to_end(column)
+        if not (suspects := [*_doubtful_lists(sizes, items, separator), *self.refused]):
+            return sizes, items
+        return _end_to_end(
+            self._examine(column, "items", suspects, partial(_item_names, separator=separator), [])
+        )
+
+    def _examine(
+        self, column: Column, role: str, suspects: list[int], read: Callable[[Any], object], filler: object
+    ) -> Column:
+        """`column` with each suspect as `read` gives it, or `filler` if its record is refused."""
+        examined = list(column)
+        for at in suspects:
+            value, examined[at] = column[at], filler
+            if at in self.refused:
+                continue
+            try:
+                if value is None or (type(value) is Reached and _is_all_blank(value)):
+                    raise missing(role, self._shaping, self._records, int(self._rows[at]))
+                examined[at] = read(value)
+            except BadEvent as bad:
+                self.refused[at] = bad
+        return examined
 
 
 def missing(role: str, shaping: Shaping, records: Records, row: int) -> BadEvent:
