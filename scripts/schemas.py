@@ -20,8 +20,12 @@ class AsPublished(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
     def field_is_required(self, field, total):
+        if field.get("serialization_exclude_if"):
+            return False
         inner = field["schema"]
-        return (inner["schema"] if inner["type"] == "default" else inner)["type"] != "nullable"
+        while inner["type"] in ("default", "function-before", "function-after"):
+            inner = inner["schema"]
+        return inner["type"] != "nullable"
 
     def field_title_should_be_set(self, schema):
         return False

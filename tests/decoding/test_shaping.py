@@ -62,6 +62,7 @@ def test_a_path_reaches_through_lists(fields, expected):
         ("coalesce(products.sku, event)", {"event": "view", "products": []}, ["view"]),
         ("lower(products.sku)", {"products": []}, []),
         ("a || b", {"a": [1, 2], "b": [1, 2, 3]}, Reason.BAD_EXPRESSION),
+        ("a || b", {"a": "x" * 200_000, "b": [0] * 90_000}, Reason.BAD_EXPRESSION),
         ("string_to_array(a, '/')", {"a": ["x/y", "z"]}, ["x", "y", "z"]),
         ("regexp_replace(a, '/\\d+', '/:id', 'g')", {"a": "/p/12/r/3"}, ["/p/:id/r/:id"]),
         ("CASE a WHEN 1 THEN 'one' ELSE 'more' END", {"a": "1.0"}, ["one"]),

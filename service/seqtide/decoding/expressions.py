@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seqtide.decoding import sql
+from seqtide.decoding.limits import MAX_MESSAGE_BYTES
 from seqtide.decoding.paths import fold
 from seqtide.decoding.rejections import BadEvent, Reason, quote
 from seqtide.decoding.tables import Spread
@@ -28,19 +29,16 @@ class Expression:
     """One expression over text fields. Raises ValueError for one that polars cannot run record by record."""
 
     def __init__(self, setting: str, tree: sql.Tree, *, is_condition: bool = False) -> None:
-        self._setting, tree = setting, tree.copy()
-        self.paths, self._value, self._miscast_flag = sql.fields(tree), setting, f"{setting} miscast"
+        tree = tree.copy()
+        self._setting, self.paths = setting, sql.fields(tree)
+        self._value, self._miscast_flag = setting, f"{setting} miscast"  # the names of its output columns
         sql.add_casts(tree, is_condition=is_condition)
         sql.bind_fields(tree)
         miscasts = sql.soften_casts(tree)
         try:
             value = pl.sql_expr(sql.spell(tree))
             nulls = _table(dict.fromkeys(self.paths, Spread(pl.Series([None], dtype=pl.String))), 1)
-            keeps_length = value.meta.is_length_preserving(schema=nulls.schema) or not self.paths
-            if value.meta.has_multiple_outputs():
-                raise ValueError("it does not give one value")
-            if not (keeps_length and value.meta.is_row_separable(schema=nulls.schema)):
-                raise ValueError("its result for one record would depend on other records")
+            _admit(value, nulls)
             value = value.fill_null(False) if is_condition else value
             self.outputs = [value.alias(self._value)]
             if miscasts:
@@ -65,10 +63,7 @@ class Expression:
         failures: Failures = {}
         sizes, owners = None, np.arange(len(wanted))
         if lists:
-            sizes = np.maximum(reduce(np.maximum, lists), 1)
-            uneven = reduce(np.logical_or, [(own > 1) & (own != sizes) for own in lists])
-            for row in np.flatnonzero(uneven & wanted).tolist():
-                failures[row] = self._failure("it joins lists of different lengths")
+            sizes, failures = self._count_elements(inputs, lists, wanted)
             inputs, owners = [_stretch(field, sizes) for field in inputs], np.repeat(owners, sizes)
         problems: list[tuple[int, str]] = []
         if done is None:
@@ -79,6 +74,25 @@ class Expression:
             failures.setdefault(int(owners[element]), self._failure(problem))
         result = _flatten(done[self._value], sizes)
         return (_keep_empty(result, lists) if lists else result), failures
+
+    def _count_elements(
+        self, inputs: list[Spread], lists: list[NDArray[np.intp]], wanted: Mask
+    ) -> tuple[NDArray[np.intp], Failures]:
+        """How many values to compute for each record, and the records whose lists cannot be taken in step."""
+        sizes = np.maximum(reduce(np.maximum, lists), 1)
+        uneven = reduce(np.logical_or, [(own > 1) & (own != sizes) for own in lists])
+        # A long text beside a long list would grow to gigabytes.
+        swollen = (sizes - 1) * sum(map(_single_bytes, inputs)) > MAX_MESSAGE_BYTES
+        sizes[swollen] = 1
+        problems = {
+            "it joins lists of different lengths": uneven,
+            f"it repeats over {MAX_MESSAGE_BYTES:,} bytes of text along a list": swollen,
+        }
+        return sizes, {
+            row: self._failure(problem)
+            for problem, rows in problems.items()
+            for row in np.flatnonzero(rows & wanted).tolist()
+        }
 
     def _run(self, table: pl.DataFrame) -> pl.DataFrame:
         return table.with_columns(self.outputs)
@@ -130,6 +144,15 @@ class Expression:
         return BadEvent(Reason.BAD_EXPRESSION, f"{self._setting} failed: {problem}")
 
 
+def _admit(value: pl.Expr, inputs: pl.DataFrame) -> None:
+    """Raise ValueError unless `value` gives for each row one result, which depends on that row alone."""
+    if value.meta.has_multiple_outputs():
+        raise ValueError("it does not give one value")
+    keeps_length = value.meta.is_length_preserving(schema=inputs.schema) or not value.meta.root_names()
+    if not (keeps_length and value.meta.is_row_separable(schema=inputs.schema)):
+        raise ValueError("its result for one record would depend on other records")
+
+
 def _table(fields: Mapping[str, Spread], height: int) -> pl.DataFrame:
     columns = [field.values.alias(sql.column_name(path)) for path, field in fields.items()]
     return pl.DataFrame(columns or [pl.repeat(None, height, eager=True)])
@@ -143,6 +166,16 @@ def _first_line(error: BaseException) -> str:
 def _nullable(positions: NDArray[np.intp]) -> pl.Series:
     """`positions`, with null for -1."""
     return pl.Series(positions).set(pl.Series(positions < 0), None)
+
+
+def _single_bytes(field: Spread) -> NDArray[np.int64]:
+    """The length of each record's value; 0 if it has none or several."""
+    lengths = field.values.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
+    if field.sizes is None:
+        return lengths
+    single = np.zeros(len(field.sizes), np.int64)
+    single[field.sizes == 1] = lengths[np.cumsum(field.sizes)[field.sizes == 1] - 1]
+    return single
 
 
 def _stretch(field: Spread, sizes: NDArray[np.intp]) -> Spread:

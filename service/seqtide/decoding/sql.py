@@ -267,7 +267,7 @@ def soften_casts(root: Tree) -> list[Tree]:
 
     Returns for each an expression that is true for the records on which it would have failed.
     """
-    softened = []
+    softened: list[Tree] = []
     for node in reversed(list(root.walk())):
         if type(node) is exp.Cast:
             softened.append(node.replace(exp.TryCast(**node.args)))

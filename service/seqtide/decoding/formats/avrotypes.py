@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -79,6 +80,18 @@ def with_own_types(schema: Any) -> Any:
     return own
 
 
+def _restore_each(restore: Restore, values: list[Any]) -> object:
+    return list(map(restore, values))
+
+
+def _restore_map(restore: Restore, entries: list[dict[str, Any]]) -> object:
+    return {entry["key"]: restore(entry["value"]) for entry in entries}
+
+
+def _same(value: Any) -> object:
+    return value
+
+
 class Unsupported(Exception):
     """polars cannot read this schema."""
 
@@ -118,14 +131,12 @@ class _Simplifier:
             return self._record(self.fields(schema, depth))
         if kind == "array":
             items, restore = self._simplify(schema["items"], depth + 1)
-            return {"type": "array", "items": items}, restore and (lambda values: list(map(restore, values)))
+            return {"type": "array", "items": items}, partial(_restore_each, restore) if restore else None
         if kind == "map":
             value = PlainField("value", *self._simplify(schema["values"], depth + 1))
             entry, _ = self._record([PlainField("key", "string", None), value])
-            keep: Restore = value.restore or (lambda same: same)
-            return {"type": "array", "items": entry}, lambda pairs: {
-                p["key"]: keep(p["value"]) for p in pairs
-            }
+            keep = value.restore or _same
+            return {"type": "array", "items": entry}, partial(_restore_map, keep)
         if kind == "enum":
             return "int", dict(enumerate(schema["symbols"])).get
         if kind == "fixed" and schema["size"] > 0:
@@ -135,14 +146,14 @@ class _Simplifier:
         else:
             raise Unsupported
         convert = _BY_OWN_NAME.get((kind, schema.get("logicalType")))
-        return plain, convert and (lambda value: convert(value, schema))
+        return plain, (lambda value: convert(value, schema)) if convert else None
 
     def _optional(self, union: list[Any], depth: int) -> tuple[Any, Restore | None]:
         if len(union) != 2 or union.count("null") != 1:
             raise Unsupported
         inner, restore = self._simplify(union[1 - union.index("null")], depth + 1)
         plain = [branch if branch == "null" else inner for branch in union]
-        return plain, restore and (lambda value: None if value is None else restore(value))
+        return plain, (lambda value: None if value is None else restore(value)) if restore else None
 
     def _record(self, fields: list[PlainField]) -> tuple[Any, Restore | None]:
         plain = [{"name": field.name, "type": field.plain} for field in fields]

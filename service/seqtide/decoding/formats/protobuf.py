@@ -209,12 +209,19 @@ def _single_conversion(field: Any) -> Callable[[Any], object] | None:
     return bytes.hex if field.type == FieldDescriptor.TYPE_BYTES else None
 
 
-def _field(message: Any, name: str | None) -> object:
-    return _column([message], message.DESCRIPTOR, name)[0] if name else None
+@lru_cache(4_096)
+def _plan(descriptor: Any) -> list[tuple[str, bool, Callable[[Any], object] | None]]:
+    return [(field.name, field.has_presence, _conversion(field)) for field in descriptor.fields]
 
 
-def _document(message: Any) -> object:
-    return {name: _field(message, name) for name in message.DESCRIPTOR.fields_by_name}
+def _document(message: Any) -> dict[str, object]:
+    document: dict[str, object] = {}
+    for name, has_presence, convert in _plan(message.DESCRIPTOR):
+        if has_presence and not message.HasField(name):
+            document[name] = None
+        else:
+            document[name] = convert(getattr(message, name)) if convert else getattr(message, name)
+    return document
 
 
 def _date(date: Any) -> str:
@@ -231,15 +238,15 @@ def _date_time(time: Any) -> str:
 
 def _json_value(value: Any) -> object:
     kind = value.WhichOneof("kind")
-    return None if kind == "null_value" else _field(value, kind)
+    return None if kind in (None, "null_value") else _document(value)[kind]
 
 
 _WRAPPED = ("Double", "Float", "Int64", "UInt64", "Int32", "UInt32", "Bool", "String")
 _WELL_KNOWN: dict[str, Callable[[Any], object]] = {
     _TIMESTAMP: lambda time: Timestamp(time.seconds * 1_000_000 + time.nanos // 1_000),
     "google.protobuf.Duration": lambda duration: duration.seconds + duration.nanos / 1e9,
-    "google.protobuf.Struct": lambda struct: _field(struct, "fields"),
-    "google.protobuf.ListValue": lambda values: _field(values, "values"),
+    "google.protobuf.Struct": lambda struct: _document(struct)["fields"],
+    "google.protobuf.ListValue": lambda values: _document(values)["values"],
     "google.protobuf.Value": _json_value,
     "google.protobuf.BytesValue": lambda wrapper: wrapper.value.hex(),
     **{f"google.protobuf.{kind}Value": attrgetter("value") for kind in _WRAPPED},
