@@ -10,7 +10,7 @@ import numpy as np
 from seqtide.apriori.admission import admits, possible_supporters, repeats_an_item, without_repeated_items
 from seqtide.apriori.algorithms import apriori_all
 from seqtide.apriori.database import Database, Ids
-from seqtide.apriori.litemsets import distinct_places
+from seqtide.apriori.litemsets import closed_litemset_places
 from seqtide.apriori.matcher import Matcher
 from seqtide.apriori.room import Room
 from seqtide.apriori.search import Search
@@ -64,7 +64,7 @@ class Closure:
     def _large(self, database: Database, threshold: int) -> dict[Steps, int]:
         """The large sequences that may be closed: those whose steps hold all that always comes with them."""
         room, query = Room(self._max_candidates), self._query
-        places = distinct_places(database, threshold, room)
+        places = closed_litemset_places(database, threshold, room)
         items = cache(lambda litemset: database.shared_items(places.at(litemset)))
         # With no item twice, a litemset can serve as many steps as it has items.
         most_uses = np.array([len(items(n)) for n in range(len(places.sizes))]) if query.distinct else None

@@ -68,7 +68,7 @@ def litemset_phase(database: Database, threshold: int, room: Room) -> Litemsets:
     return Litemsets(levels, concatenated(places))
 
 
-def distinct_places(database: Database, threshold: int, room: Room) -> Lists:
+def closed_litemset_places(database: Database, threshold: int, room: Room) -> Lists:
     """The transactions of the litemsets, each such list once.
 
     Litemsets in the very same transactions can stand for each other in any sequence, and only the largest,

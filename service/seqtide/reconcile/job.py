@@ -22,7 +22,7 @@ async def reports(settings: Reconcile) -> AsyncGenerator[Report]:
         selector, checker = Selector(settings, ticks), Checker(settings, records)
         created = False
         while True:
-            async for chosen in selector.unchecked():
+            async for chosen in selector.new_ticks():
                 report = await checker.report(chosen)
                 # Not before there is a tick, so that a mistyped --name leaves no topic behind.
                 created = created or bool(await topics.ensure(admin, [topics.reconciliation_topic(settings)]))

@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import pairwise
 from subprocess import DEVNULL, PIPE
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from seqtide.kafka import client
 from seqtide.reconcile.batches import BatchDecoder, Reading
@@ -21,8 +21,8 @@ from seqtide.reconcile.letters import Lettered
 from seqtide.reconcile.source import INPUT_OPTIONS, Partition, Ranges, source
 from seqtide.settings import Reconcile
 
-START_RECORDS = 250_000
-"""A process takes about as long to start as to read this many records."""
+START_RECORDS = 350_000
+"""A process takes about as long to start and to hand over as to read this many records."""
 _USUAL_MOST = 4
 """Each takes memory, and a container may see far more cores than it is given."""
 
@@ -77,12 +77,15 @@ async def _in_process(task: Task) -> Chunk | None:
     return None if process.returncode else pickle.loads(output)
 
 
-async def _perform(task: Task) -> Chunk:
+async def _perform(task: Task) -> NoReturn:
     settings, reading, ranges, lettered = task
     async with client.admin(settings) as admin, source(settings, admin, **INPUT_OPTIONS) as records:
-        return await read_chunk(records, BatchDecoder(settings, reading), ranges, lettered, settings.segment)
+        chunk = await read_chunk(records, BatchDecoder(settings, reading), ranges, lettered, settings.segment)
+        pickle.dump(chunk, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
+        sys.stdout.flush()
+        os._exit(0)  # The check is waiting, and a consumer outside any group has nothing to close.
 
 
 if __name__ == "__main__":
-    gc.disable()  # The process is brief, and makes millions of objects but next to no cycles.
-    pickle.dump(asyncio.run(_perform(pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
+    gc.set_threshold(200_000)  # As in every command: a batch makes many short-lived lists, and few cycles.
+    asyncio.run(_perform(pickle.load(sys.stdin.buffer)))

@@ -50,7 +50,7 @@ class Selector:
         self._positions: dict[Partition, int] = {}
         self._given = OrderedDict[bytes, None]()
 
-    async def unchecked(self) -> AsyncIterator[Chosen]:
+    async def new_ticks(self) -> AsyncIterator[Chosen]:
         """The ticks that the settings select, less exact copies of those given before.
 
         A copy that differs is given too, since some subscriber may have taken it.

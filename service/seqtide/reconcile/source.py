@@ -64,6 +64,7 @@ class Source:
 
 @asynccontextmanager
 async def source(cluster: Cluster, admin: Any, **options: Any) -> AsyncIterator[Source]:
-    # A fetch that waits at one partition's end would hold up the next read.
-    async with client.consumer(cluster, fetch_max_wait_ms=20, **options) as consumer:
+    # A fetch that waits at one partition's end would hold up the next read, and the first request about
+    # each topic is always a retry, once its metadata has come.
+    async with client.consumer(cluster, fetch_max_wait_ms=20, retry_backoff_ms=20, **options) as consumer:
         yield Source(admin, consumer)
