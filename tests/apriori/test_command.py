@@ -13,19 +13,21 @@ def run(tmp_path, monkeypatch):
     (tmp_path / "monday.csv").write_text(
         "customer,time,item\nann,2026-03-02,tea\nbob,2026-03-02,tea\ncy,2026-03-02,jam\n"
     )
-    (tmp_path / "tuesday.csv").write_text("customer,time,item\nann,2026-03-03,[red]\nbob,2026-03-03,[red]\n")
+    (tmp_path / "tuesday.csv").write_text(
+        "customer,time,item\nann,2026-03-03,[red]jam\nbob,2026-03-03,[red]jam\n"
+    )
     return lambda flags: CliRunner().invoke(seqtide, ["apriori", "monday.csv", "tuesday.csv", *flags.split()])
 
 
 def test_json_is_alone_on_standard_output(run):
     result = run("--min-support 50% --json --verbose")
-    assert json.loads(result.stdout) == {"patterns": [{"steps": [["tea"], ["[red]"]], "support": 2}]}
+    assert json.loads(result.stdout) == {"patterns": [{"steps": [["tea"], ["[red]jam"]], "support": 2}]}
     assert "length 2 (forward): candidates 4, counted 1, large 1" in result.stderr
 
 
 def test_the_table_shows_items_as_text_with_their_share(run):
     result = run("--min-support 2 --large")
-    assert result.stdout.splitlines()[-1].split() == ["2", "66.7%", "tea", "→", "[red]"]
+    assert result.stdout.splitlines()[-1].split() == ["2", "66.7%", "tea", "→", "[red]jam"]
     assert result.stderr == "3 large sequences, at 2 of 3 customers or more.\n"
 
 

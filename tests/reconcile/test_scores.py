@@ -1,12 +1,15 @@
 """Lists by surprise, trend and contrast. The honest ones are the brute-force answers in tests/cases."""
 
+import gc
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from apriori.brute import events_of, rows_of
+from apriori.brute import events_of, histories, rows_of
+from seqtide.apriori.database import Database
 from seqtide.errors import UncheckedError
 from seqtide.patterns import Pattern, Tick, Tracked
 from seqtide.reconcile.opinion import compare
@@ -138,6 +141,32 @@ def test_the_cohorts_item_can_be_tracked():
     members, query = CONTRAST.sides[0], Query(**dict(CONTRAST.query) | {"track": "member"})
     assert checked(CONTRAST, query=query, tracked=[Tracked([["member"]], members, [members])]).agrees
     assert not checked(CONTRAST, query=query, tracked=[Tracked([["member"]], 0, [0])]).agrees
+
+
+@pytest.mark.parametrize("rank", ["support", "surprise", "contrast"])
+def test_a_check_frees_its_memory_without_the_collector(rank):
+    """The command collects seldom, and a long run checks thousands of ticks."""
+    tick = CONTRAST if rank == "contrast" else HABITS.model_copy(update={"query": Query(rank=rank, top=2)})
+    gc.collect()
+    gc.disable()
+    try:
+        checked(tick)
+        assert not any(type(thing) is Database for thing in gc.get_objects(0))
+    finally:
+        gc.enable()
+
+
+def test_a_long_pattern_must_grow_from_a_shorter_one_that_stands_out():
+    """The members take a, b and c in order, and the others take each pair of them as often."""
+    rows = histories(*["m a b c"] * 40, *["b c a b"] * 40)
+    query = Query(rank="contrast", cohort="m")
+    totals = {"customers": 80, "transactions": 320, "sides": [40, 40], "query": query}
+    score = round(160 * math.log(2), 6)
+    chain = Pattern([["a"], ["b"], ["c"]], 40, observed=40, expected=0.0, score=score)
+    found = compare(
+        events_of(rows), Tick(start=moment(0), end=moment(9 * SECOND), patterns=[chain], **totals)
+    )
+    assert found.summary == "1 extra" and found.extra[0].reason == "does not stand out"
 
 
 def test_the_windows_matter():

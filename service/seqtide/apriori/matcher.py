@@ -1,7 +1,7 @@
 """One pattern at a time, matched against the items themselves, with no threshold."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache, reduce
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,15 @@ class Matcher:
         self._reach = limits.reach(database)
         self._places = transposed(database.baskets, len(database.names))
         self._items = {name: item for item, name in enumerate(database.names)}
-        self._ends = lru_cache(_KEPT_PREFIXES)(self._match)
-        self.support = cache(lambda steps: len(self.supporters(steps)))
+        self._ends: dict[Steps, Ends] = {}
+        """Of the prefixes that were used last, oldest first."""
+        self.supports: dict[Steps, int] = {}
+        """Those that have been counted."""
+
+    def support(self, steps: Steps) -> int:
+        if steps not in self.supports:
+            self.supports[steps] = len(self.supporters(steps))
+        return self.supports[steps]
 
     def supporters(self, steps: Steps) -> Ids:
         owners = self.database.owner[self._prefix_ends(steps)[-1].transactions]
@@ -75,13 +82,18 @@ class Matcher:
                 yield (*steps[:at], (item,), *steps[at:])
 
     def _prefix_ends(self, steps: Steps) -> list[Ends]:
-        """Shortest first, so that each finds the one before it in the cache."""
-        return [self._ends(steps[:length]) for length in range(1, len(steps) + 1)]
-
-    def _match(self, steps: Steps) -> Ends:
-        """Every transaction in which `steps` can end."""
-        holding = self.holding(steps[-1])
-        return self._following(holding, self._ends(steps[:-1])) if steps[:-1] else self._started(holding)
+        """For each prefix, every transaction in which it can end."""
+        found: list[Ends] = []
+        for length, step in enumerate(steps, 1):
+            ends = self._ends.pop(steps[:length], None)
+            if ends is None:
+                holding = self.holding(step)
+                ends = self._following(holding, found[-1]) if found else self._started(holding)
+            self._ends[steps[:length]] = ends
+            if len(self._ends) > _KEPT_PREFIXES:
+                del self._ends[next(iter(self._ends))]
+            found.append(ends)
+        return found
 
     def _started(self, transactions: Ids) -> Ends:
         return Ends(transactions, self._reach.span[transactions])

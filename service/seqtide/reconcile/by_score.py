@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from seqtide.apriori.matcher import Matcher
 from seqtide.apriori.spelling import Steps, steps_of
 from seqtide.errors import UncheckedError
 from seqtide.patterns import Pattern, Tick
-from seqtide.reconcile.report import Extra, Fault, Miscounted, Misstated, Reason
+from seqtide.reconcile.report import Extra, Fault, Miscounted, Misstated, Reason, Total
 from seqtide.reconcile.scores import DECIMALS, Ranking, Surprise, Thresholds, TwoSides
 from seqtide.settings import Query
 from seqtide.units import micros
@@ -24,20 +23,34 @@ _ODDS = 20
 
 
 class ScoreCheck:
+    """Has the parts of a `SupportCheck`. It mines nothing, so it has no threshold and always finishes."""
+
+    threshold = None
+    unfinished = None
+
     def __init__(self, database: Database, matcher: Matcher, tick: Tick, query: Query) -> None:
         self._matcher, self._tick, self._query = matcher, tick, query
         least_support = query.least_support(database.customers)
         self._items = {item for item, support in matcher.item_supports().items() if support >= least_support}
         least = Thresholds(least_support, 2 * math.log(_ODDS * max(1, len(self._items)) ** 2))
         self._ranking: Ranking
-        self.sides: list[int] | None = None
-        """How many customers each side has, if the rank has sides."""
+        self.sides: list[Total] | None = None
         if query.rank == "surprise":
             self._ranking = Surprise(matcher, query, _window_starts(tick), least)
         else:
             self._ranking = TwoSides(matcher, query, _sides(database, tick, query), least)
-            self.sides = self._ranking.customers
-        self._is_tried = cache(self._find_tried)
+            published = [*(tick.sides or []), 0, 0]
+            self.sides = [
+                Total(published=published[side], counted=counted)
+                for side, counted in enumerate(self._ranking.customers)
+            ]
+
+    @staticmethod
+    def merit(pattern: Pattern) -> float:
+        return pattern.score or 0
+
+    def missing(self) -> list[Pattern]:
+        return []
 
     def faults(self, pattern: Pattern) -> Iterator[Fault]:
         """What is wrong with one well-formed pattern."""
@@ -64,12 +77,15 @@ class ScoreCheck:
         if not (self._ranking.may_be_listed(chain) and self._is_tried(chain)):
             return "does not stand out"
         kth = self._tick.patterns[: self._query.top][-1]
-        return "below the top k" if (pattern.score or 0) < (kth.score or 0) else None
+        return "below the top k" if self.merit(pattern) < self.merit(kth) else None
 
-    def _find_tried(self, chain: Steps) -> bool:
-        """All items and pairs are tried, and whatever adds a step to either end of a chain that stands out."""
-        parts = chain[1:], chain[:-1]
-        return len(chain) <= 2 or any(self._ranking.stands_out(p) and self._is_tried(p) for p in parts)
+    def _is_tried(self, chain: Steps) -> bool:
+        """All pairs are tried, and whatever adds a step to either end of a tried chain that stands out."""
+        parts = {chain}
+        for _ in range(len(chain) - 2):
+            shorter = {rest for part in parts for rest in (part[1:], part[:-1])}
+            parts = set(filter(self._ranking.stands_out, shorter))
+        return bool(parts)
 
 
 def _window_starts(tick: Tick) -> Counts:

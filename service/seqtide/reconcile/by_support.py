@@ -16,6 +16,8 @@ from seqtide.settings import Query
 class SupportCheck:
     """Goes on with what it can do when a part of the check runs out of room."""
 
+    sides = None
+
     def __init__(
         self, matcher: Matcher, tick: Tick, query: Query, least_support: int, max_candidates: int
     ) -> None:
@@ -27,6 +29,11 @@ class SupportCheck:
         self.unfinished: str | None = None
         """The part that ran out of room."""
 
+    @staticmethod
+    def merit(pattern: Pattern) -> float:
+        """What the list is ordered by."""
+        return pattern.support
+
     def missing(self) -> list[Pattern]:
         """Mines the top k, and returns what the tick lacks of it. Call this before `faults`."""
         for threshold in self._thresholds():
@@ -37,6 +44,7 @@ class SupportCheck:
                 break
             if len(self.top) >= self._query.top:
                 break
+        self._matcher.supports |= self.top
         published = {steps_of(pattern.steps) for pattern in self._tick.patterns}
         return listed({steps: support for steps, support in self.top.items() if steps not in published})
 
@@ -46,7 +54,7 @@ class SupportCheck:
         if not admits(self._query, steps):
             yield Extra(steps=pattern.steps, support=pattern.support, reason="not admitted")
             return
-        counted = self.top.get(steps) or self._matcher.support(steps)
+        counted = self._matcher.support(steps)
         if counted != pattern.support:
             yield Miscounted(steps=pattern.steps, support=pattern.support, counted=counted)
         if steps not in self.top and (reason := self._outside_top(steps, counted)):

@@ -1,6 +1,6 @@
 """The second opinion on a tick: what other code makes of the same events, and where the two differ."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -30,47 +30,38 @@ def compare(events: Events, tick: Tick, limit: Candidates | None = None) -> Diff
         )
     inside = (micros(tick.start) <= events.time) & (events.time < micros(tick.end))
     database = sort_phase(events.take(np.flatnonzero(inside)))
-    matcher, customers = matcher_for(database, query), database.customers
-    missing, sides, threshold, unfinished = [], None, None, None
+    matcher = matcher_for(database, query)
+    check: SupportCheck | ScoreCheck
     if query.rank == "support":
-        max_candidates = (limit or Candidates()).max_candidates
-        proof = SupportCheck(matcher, tick, query, query.least_support(customers), max_candidates)
-        missing = proof.missing()
-        faults = list(_listed_faults(tick, proof.faults, matcher, proof.top))
-        threshold, unfinished = proof.threshold, proof.unfinished
-        order = [(-float(pattern.support), pattern.steps) for pattern in tick.patterns]
+        least_support = query.least_support(database.customers)
+        check = SupportCheck(matcher, tick, query, least_support, (limit or Candidates()).max_candidates)
     else:
-        recount = ScoreCheck(database, matcher, tick, query)
-        faults = list(_listed_faults(tick, recount.faults, matcher, {}))
-        if recount.sides:
-            pairs = zip([*(tick.sides or []), 0, 0], recount.sides, strict=False)
-            sides = [Total(published=published, counted=counted) for published, counted in pairs]
-        order = [(-(pattern.score or 0), pattern.steps) for pattern in tick.patterns]
+        check = ScoreCheck(database, matcher, tick, query)
+    missing = check.missing()
+    faults = list(_listed_faults(tick, check, matcher))
     if query.cohort is not None and query.track:  # The cohort's item may be tracked, though never listed.
         matcher = matcher_for(database, query.model_copy(update={"cohort": None}))
     faults += _tracked_faults(tick, query, matcher)
+    order = [(-check.merit(pattern), pattern.steps) for pattern in tick.patterns]
     differences = Differences(
-        customers=Total(published=tick.customers, counted=customers),
+        customers=Total(published=tick.customers, counted=database.customers),
         transactions=Total(published=tick.transactions, counted=len(database.owner)),
-        sides=sides,
+        sides=check.sides,
         missing=missing,
         extra=[fault for fault in faults if isinstance(fault, Extra)],
         miscounted=[fault for fault in faults if isinstance(fault, Miscounted)],
         misstated=[fault for fault in faults if isinstance(fault, Misstated)],
         in_order=order == sorted(order),
-        threshold=threshold,
+        threshold=check.threshold,
     )
-    if unfinished and differences.agrees:
+    if check.unfinished and differences.agrees:
         raise UncheckedError(
-            f"{unfinished} needs too many candidates; given the memory, raise --max-candidates"
+            f"{check.unfinished} needs too many candidates; given the memory, raise --max-candidates"
         )
     return differences
 
 
-def _listed_faults(
-    tick: Tick, faults_of: Callable[[Pattern], Iterator[Fault]], matcher: Matcher, known: dict[Steps, int]
-) -> Iterator[Fault]:
-    """What is wrong with the listed patterns. `known` holds the supports that have been counted."""
+def _listed_faults(tick: Tick, check: SupportCheck | ScoreCheck, matcher: Matcher) -> Iterator[Fault]:
     seen: set[Steps] = set()
     for pattern in tick.patterns:
         steps = steps_of(pattern.steps)
@@ -79,12 +70,17 @@ def _listed_faults(
         elif steps in seen:
             yield Extra(steps=pattern.steps, support=pattern.support, reason="repeated")
         else:
-            yield from faults_of(pattern)
-            if pattern.funnel is not None and pattern.funnel != (funnel := _funnel(steps, matcher, known)):
-                yield Misstated(
-                    steps=pattern.steps, measure="funnel", published=pattern.funnel, counted=funnel
-                )
+            yield from check.faults(pattern)
+            yield from _funnel_faults(pattern, matcher)
         seen.add(steps)
+
+
+def _funnel_faults(pattern: Pattern, matcher: Matcher) -> Iterator[Misstated]:
+    if pattern.funnel is None:
+        return
+    funnel = _funnel(steps_of(pattern.steps), matcher)
+    if pattern.funnel != funnel:
+        yield Misstated(steps=pattern.steps, measure="funnel", published=pattern.funnel, counted=funnel)
 
 
 def _tracked_faults(tick: Tick, query: Query, matcher: Matcher) -> Iterator[Misstated]:
@@ -92,15 +88,14 @@ def _tracked_faults(tick: Tick, query: Query, matcher: Matcher) -> Iterator[Miss
     published = {steps_of(tracked.steps): tracked for tracked in tick.tracked or []}
     asked = map(steps_of, query.track if tick.complete else ())
     for steps in dict.fromkeys([*published, *asked]):
-        funnel, tracked = _funnel(steps, matcher, {}), published.get(steps)
+        funnel, tracked = _funnel(steps, matcher), published.get(steps)
         for measure, counted in (("support", funnel[-1] if funnel else 0), ("funnel", funnel)):
             if (said := getattr(tracked, measure, None)) != counted:
                 yield Misstated(steps=steps, tracked=True, measure=measure, published=said, counted=counted)
 
 
-def _funnel(steps: Steps, matcher: Matcher, known: dict[Steps, int]) -> list[int]:
-    prefixes = (steps[:length] for length in range(1, len(steps) + 1))
-    return [known.get(prefix) or matcher.support(prefix) for prefix in prefixes]
+def _funnel(steps: Steps, matcher: Matcher) -> list[int]:
+    return [matcher.support(steps[:length]) for length in range(1, len(steps) + 1)]
 
 
 def _is_well_formed(steps: list[list[str]]) -> bool:

@@ -1,7 +1,6 @@
 """Observed, expected and score of one chain of items, straight from the definitions in docs/ranks.md."""
 
 import math
-from functools import cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -52,7 +51,7 @@ class Surprise:
         self._windows = len(window_starts)
         self._window = np.searchsorted(window_starts, matcher.database.time, side="right") - 1
         self._sizes = matcher.database.baskets.sizes
-        self._exposure = cache(self._count_exposure)
+        self._exposures: dict[Steps, tuple[Counts, Counts]] = {}
 
     def score(self, chain: Steps) -> Score:
         if len(chain) == 1:
@@ -78,6 +77,11 @@ class Surprise:
         expected = math.fsum(items[exposed] * (rival_takes[exposed] / rival_items[exposed]))
         observed = int(takes.sum())
         return Score(deviance(observed, expected), observed, expected)
+
+    def _exposure(self, chain: Steps) -> tuple[Counts, Counts]:
+        if chain not in self._exposures:
+            self._exposures[chain] = self._count_exposure(chain)
+        return self._exposures[chain]
 
     def _count_exposure(self, chain: Steps) -> tuple[Counts, Counts]:
         """By window, among open transactions that follow the lead-in: those with the last item, and all items.
