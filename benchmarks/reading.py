@@ -3,8 +3,9 @@
     python benchmarks/reading.py [--rows N] [--csv-rows N] [--only decoding|growth|polars]
 
 Each file is read in a fresh process; the memory of `read` is that process's peak less what it held after its imports.
-Fails if ten times the rows take over fifteen times the CPU or twelve times the memory, in `read` or in all of
-`seqtide mine`. xlsx is left out: a sheet ends at about a million rows.
+Fails if ten times the rows take over twelve times the CPU or the memory, in `read` or in all of `seqtide mine`.
+Ten times the customers no longer fit the processor's cache, so looking one up costs more in any program. What that
+costs polars alone is measured, and allowed on top. xlsx is left out: a sheet ends at about a million rows.
 """
 
 import multiprocessing
@@ -31,10 +32,7 @@ from seqtide.files import read
 from seqtide.settings import Fields
 from seqtide.units import MILLISECOND
 
-MEMORY_GROWTH_LIMIT = 12
-CPU_GROWTH_LIMIT = 15
-"""Ten times the customers no longer fit the processor's cache, so each row costs more, in polars alone too.
-Work that grew with the rows to the power of 1.2 would break this limit."""
+GROWTH_LIMIT = 12
 
 
 def purchases(rows: int) -> pl.DataFrame:
@@ -136,11 +134,27 @@ def decoding() -> None:
         row(name, *(cpu(partial(decode, decoder, batches), 3) / len(messages) * 1e6 for batches in cuts))
 
 
+def cache_penalty(rows: int) -> float:
+    """The CPU seconds that polars needs to number the customers of ten times `rows`, beyond ten times as long."""
+
+    def seconds(customers: pl.Series) -> float:
+        return cpu(lambda: customers.cast(pl.Categorical(pl.Categories.random())), runs=1)
+
+    small, large = (seconds(purchases(size)["customer"]) for size in (rows, 10 * rows))
+    return max(0.0, large - 10 * small)
+
+
 def growth(folder: Path, rows: int) -> bool:
     """Whether every format keeps to the limits."""
     figures = [f"{name}, {size:,}" for size in (rows, 10 * rows) for name in ("s", "CPU s", "MB")]
     growths = ["CPU growth", "memory growth", "`mine`, CPU growth", "its memory growth"]
-    table("Reading, by number of rows", "format", *figures, *growths)
+    penalty = cache_penalty(rows)
+    table(
+        f"Reading, by number of rows; the cache costs polars {penalty:.1f} CPU s",
+        "format",
+        *figures,
+        *growths,
+    )
     within_limits = True
     for suffix, write in WRITERS.items():
         path, readings, commands = folder / f"events.{suffix}", [], []
@@ -152,7 +166,8 @@ def growth(folder: Path, rows: int) -> bool:
         ratios = []
         for small, large in (readings, commands):
             ratios += [large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes]
-            within_limits &= ratios[-2] <= CPU_GROWTH_LIMIT and ratios[-1] <= MEMORY_GROWTH_LIMIT
+            within_limits &= large.cpu_seconds <= GROWTH_LIMIT * small.cpu_seconds + penalty
+            within_limits &= large.megabytes <= GROWTH_LIMIT * small.megabytes
         row(suffix, *readings[0], *readings[1], *ratios)
     return within_limits
 
