@@ -1,6 +1,7 @@
 """Which records count for a tick, on real Kafka. No worker runs: the tests write the ticks and the letters."""
 
 import asyncio
+import io
 import json
 from contextlib import aclosing
 
@@ -9,6 +10,7 @@ from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from reconcile.running import checked, outcomes
+from registry import gateway
 from rig import until
 from seqtide.kafka import client, topics
 from seqtide.reconcile import job
@@ -174,10 +176,28 @@ def test_the_shaping_comes_from_the_tick(rig, tmp_path):
         assert all(r.outcome == "unchecked" and "--item-map" in r.reason for r in checked(rig, **settings))
 
 
-def test_framed_messages_need_their_registry(rig):
-    publish(rig, tick(2, fill(rig, [*tea_then_milk("ann", "bob"), b"\0\0\0\0\1\2a"])))
-    (report,) = checked(rig)
-    assert report.outcome == "unchecked" and "--schema-registry" in report.reason
+def test_avro_is_read_through_its_registry_and_is_no_verdict_without(rig):
+    fastavro = pytest.importorskip("fastavro")
+    fields = [
+        {"name": name, "type": kind}
+        for name, kind in (("customer", "string"), ("time", "long"), ("item", "string"))
+    ]
+    schema = {"type": "record", "name": "Event", "fields": fields}
+
+    def framed(record):
+        fastavro.schemaless_writer(body := io.BytesIO(), schema, record)
+        return b"\0\0\0\0\1" + body.getvalue()
+
+    offsets = fill(rig, [*tea_then_milk("ann"), *map(framed, tea_then_milk("bob", "cy"))])
+    publish(rig, tick(3, offsets), tick(1, offsets))
+    assert all(r.outcome == "unchecked" and "--schema-registry" in r.reason for r in checked(rig))
+    answer = [503, b"{}"]
+    with gateway(None, lambda _: answer) as url:
+        assert [(r.outcome, "503" in r.reason) for r in checked(rig, schema_registry=url)] == [
+            ("unchecked", True)
+        ] * 2
+        answer[:] = 200, json.dumps({"schema": json.dumps(schema)}).encode()
+        assert outcomes(rig, schema_registry=url) == ["match", "mismatch"]
 
 
 def test_compaction_never_makes_a_mismatch(rig):
