@@ -180,6 +180,8 @@ def test_what_comes_next_by_ratio_puts_a_habit_before_the_staples_and_before_luc
     assert {n.item for n in likelier} == {"sleeping bag", "camping stove", "gas canister"}
     assert following[:3] == likelier
     assert following[3].item == "kazoo"
+    ratios = [n.observed / n.expected for n in following[3:]]
+    assert ratios == sorted(ratios, reverse=True)
 
 
 def test_a_snapshot_is_copied_once_a_tick():

@@ -82,7 +82,8 @@ def test_the_fair_ratio_of_any_pattern(limits, monkeypatch):
     snapshot = Snapshot(None, micros(tick.start), micros(tick.end), Horizon.of(columns(events)), 4)
     chances = snapshot.chances(Limits(**limits))
     for lead_in in [["b"]], [["b"], ["c"]], [["b", "c"], ["d"]], [["c"], ["c"]]:
-        found = {item: (own.observed, own.expected) for item, own in chances.next(lead_in).items()}
+        rows = zip(snapshot.horizon.items.names, *chances.next(lead_in), strict=True)
+        found = {item: (observed, round(expected, 6)) for item, observed, expected, _ in rows if expected}
         following = [item for item in "abcdef" if chance([*lead_in, [item]])[0]]
         assert found == {item: chance([*lead_in, [item]]) for item in {*found, *following}}
     assert chances.of([[["b"]], [["b"], ["nonesuch"]]]) == [None, None]

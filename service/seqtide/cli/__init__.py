@@ -1,5 +1,6 @@
 """The `seqtide` command. A subcommand's module is imported only when it runs, to keep start-up short."""
 
+import atexit
 import gc
 import os
 import sys
@@ -55,6 +56,7 @@ def seqtide() -> None:
 
 def main() -> None:
     gc.set_threshold(200_000)  # A batch makes tens of thousands of short-lived lists, and next to no cycles.
+    atexit.register(gc.freeze)  # The last collection would walk all of numba, only to exit.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting a thread pool that nothing uses takes time.
     try:
         sys.exit(seqtide.main(prog_name="seqtide", standalone_mode=False))

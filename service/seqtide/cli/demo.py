@@ -12,14 +12,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from rich.console import Group, RenderableType
 from rich.live import Live
-from rich.text import Text
+from rich.table import Table
 
 from seqtide.cli.options import json_option
 from seqtide.cli.running import interrupt_on_signals, run_until_stopped
 from seqtide.cli.simulate import RATE, shop
-from seqtide.cli.terminal import announce_compiling, out, say, show, tick_view
+from seqtide.cli.terminal import announce_compiling, out, plain, say, show, times
 from seqtide.errors import SeqtideError
 from seqtide.local.broker import HOST, Broker, free_port
 from seqtide.patterns import Tick
@@ -56,7 +55,7 @@ _TITLES = {
     "to-purchase": "What makes a purchase likelier, or rarer",
 }
 """The lists that a terminal has room for."""
-_ROWS = 4
+_ROWS = 5
 _POLL_SECONDS = 0.1
 
 
@@ -143,12 +142,20 @@ async def _watch(cluster: Cluster, count: int | None, as_json: bool) -> None:
                     return
 
 
-def _screen(latest: dict[str | None, Tick]) -> Group:
-    parts: list[RenderableType] = [
-        Text("A simulated shop: the last 20 s, every 2 s. It changes as you watch. Ctrl-C stops.", "dim")
-    ]
+def _screen(latest: dict[str | None, Tick]) -> Table:
+    """The leading patterns of each list, in 24 lines."""
+    screen = Table.grid("", "", "", padding=(0, 2))
+    screen.columns[0].justify = screen.columns[1].justify = "right"
+    screen.add_row("customers", "vs chance", "a simulated shop's last 20 s; Ctrl-C stops", style="dim")
     for name, title in _TITLES.items():
-        if tick := latest.get(name):
-            leading = tick.model_copy(update={"patterns": tick.patterns[:_ROWS]})
-            parts += [Text(title, "bold cyan"), tick_view(leading)]
-    return Group(*parts)
+        screen.add_row()
+        screen.add_row("", "", title, style="bold cyan")
+        for pattern in latest[name].patterns[:_ROWS] if name in latest else ():
+            screen.add_row(
+                f"{pattern.support:,}", times(pattern.observed, pattern.expected), plain(str(pattern))
+            )
+    for tracked in (latest[None].tracked or ()) if None in latest else ():
+        screen.add_row()
+        share = tracked.support / max(1, tracked.funnel[0])
+        screen.add_row(f"{tracked.support:,}", "", f"Tracked: {share:.0%} of checkouts end in a purchase")
+    return screen

@@ -1,8 +1,8 @@
 """Explains patterns on a snapshot. Each call blocks until done, and changes nothing."""
 
-from collections.abc import Iterator
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
 from heapq import nsmallest
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,48 +35,83 @@ def explain_events(events: Events, question: FileQuestion) -> Iterator[Explanati
 
 
 def explain(snapshot: Snapshot, question: Question) -> Explanation:
-    return Explainer(snapshot, question.limits).explain(question)
+    return Explainer(snapshot, question.limits).explain([question])[0]
 
 
 def what_next(snapshot: Snapshot, question: WhatNext) -> Outlook:
-    return Explainer(snapshot, question.limits).what_next(question)
+    return Explainer(snapshot, question.limits).what_next([question])[0]
+
+
+class _Counted(NamedTuple):
+    outlook: Outlook
+    funnel: list[int]
+    chance: Chance | None
 
 
 class Explainer:
-    """Answers any number of questions that have the same `limits`."""
+    """Answers questions that have the same `limits`. Those asked together share their passes over the horizon."""
 
     def __init__(self, snapshot: Snapshot, limits: Limits) -> None:
         self._snapshot, self._horizon, self._limits = snapshot, snapshot.horizon, limits
         self._chances = snapshot.chances(limits)
         self._matcher = self._chances.matcher
 
-    def explain(self, question: Question) -> Explanation:
-        """A supporter's match is the one that ends first, with each earlier step as late as it can be."""
-        steps = self._matcher.ids(question.steps)
-        who, times = self._matcher.matches(steps)
-        latest = _least(question.samples, -times[:, -1], who, self._horizon.customers.names)
-        outlook = self._outlook(question, len(who))
-        (chance,) = self._chances.of([question.steps])
-        waits = np.median(np.diff(times), axis=0) / SECOND if len(who) else np.empty(0)
-        return Explanation(
-            **dict(outlook),
-            id=pattern_id(question.steps),
-            funnel=self._matcher.funnels([steps])[0],
+    def explain(self, questions: Sequence[Question]) -> list[Explanation]:
+        return list(map(self._explanation, questions, self._count(questions)))
+
+    def what_next(self, questions: Sequence[WhatNext]) -> list[Outlook]:
+        return [counted.outlook for counted in self._count(questions)]
+
+    def _count(self, questions: Sequence[WhatNext]) -> Iterator[_Counted]:
+        listed = list(map(self._comes_next, questions))
+        patterns = [
+            [*question.steps, *last]
+            for question, items in zip(questions, listed, strict=True)
+            for last in ([], *([[self._horizon.items.names[item]]] for item in items))
+        ]
+        chances = iter(self._chances.of(patterns))
+        for question, items in zip(questions, listed, strict=True):
+            funnel = self._matcher.funnels([self._matcher.ids(question.steps)])[0] if question.steps else []
+            support, own = funnel[-1] if funnel else self._horizon.customer_count, next(chances)
+            following = [self._next(item, count, support, next(chances)) for item, count in items.items()]
+            yield _Counted(self._outlook(question, support, following), funnel, own)
+
+    def _comes_next(self, question: WhatNext) -> dict[int, int]:
+        """The ids of the items to list, in order, each with its support as one more step."""
+        if not question.next:
+            return {}
+        items = self._horizon.items
+        supports = self._matcher.next_items(self._matcher.ids(question.steps))
+        taken = question.items if question.distinct else set()
+        supports[list(items.find({*question.exclude, *taken}).values())] = 0
+        found = np.flatnonzero(supports)
+        is_by_ratio = question.next_by == "ratio" and question.steps
+        order = self._ratio_order(question.steps, found) if is_by_ratio else -supports[found]
+        listed = found[_least(question.next, order, found, items.names)]
+        return dict(zip(listed.tolist(), supports[listed].tolist(), strict=True))
+
+    def _ratio_order(self, steps: list[list[str]], items: Numbers) -> Numbers:
+        """Least for the highest ratio. Those that stand out lead, since 1 where 0.01 were expected is luck."""
+        observed, expected, score = (column[items] for column in self._chances.next(steps))
+        ratio = np.divide(observed, expected, out=np.zeros(len(items)), where=expected > 0).round(6)
+        is_likelier = (ratio > 1) & (score >= self._chances.bar)
+        _, place = np.unique(-ratio, return_inverse=True)
+        return place + len(items) * ~is_likelier
+
+    def _next(self, item: int, support: int, before: int, chance: Chance | None) -> Next:
+        confidence = support / before
+        lift = confidence * self._horizon.customer_count / self._chances.item_supports[item]
+        return Next(
+            item=self._horizon.items.names[item],
+            support=support,
+            confidence=round(confidence, 6),
             observed=chance and chance.observed,
-            expected=chance and round(chance.expected, 6),
-            tc=[self._horizon.tc(step) for step in question.steps],
-            ts=[self._earliest(step, question.pairs) for step in question.steps],
-            median_seconds=waits.tolist(),
-            samples=[self._sample(int(who[at]), times[at].tolist()) for at in latest],
+            expected=chance and chance.expected,
+            stands_out=chance and chance.score >= self._chances.bar,
+            lift=None if self._limits.limited else round(lift, 6),
         )
 
-    def what_next(self, question: WhatNext) -> Outlook:
-        if not question.steps:
-            return self._outlook(question, self._horizon.customer_count)
-        (funnel,) = self._matcher.funnels([self._matcher.ids(question.steps)])
-        return self._outlook(question, funnel[-1])
-
-    def _outlook(self, question: WhatNext, support: int) -> Outlook:
+    def _outlook(self, question: WhatNext, support: int, following: list[Next]) -> Outlook:
         return Outlook(
             segment=self._snapshot.segment,
             start=moment(self._snapshot.start),
@@ -90,47 +125,27 @@ class Explainer:
             collapse_repeats=question.collapse_repeats or None,
             exclude=list(question.exclude) or None,
             support=support,
-            next=self._next(question, support) if support and question.next else [],
+            next=following,
             note=self._note(question),
         )
 
-    def _next(self, question: WhatNext, support: int) -> list[Next]:
-        items, steps = self._horizon.items, question.steps
-        supports = self._matcher.next_items(self._matcher.ids(steps)).copy()
-        taken = question.items if question.distinct else set()
-        supports[list(items.find({*question.exclude, *taken}).values())] = 0
-        chances = self._chances.next(steps) if steps else {}
-        found = np.flatnonzero(supports)
-        if question.next_by == "ratio" and steps:
-            listed = nsmallest(question.next, found.tolist(), partial(self._by_ratio, chances))
-        else:
-            listed = found[_least(question.next, -supports[found], found, items.names)].tolist()
-        return [self._following(x, int(supports[x]), support, chances.get(items.names[x])) for x in listed]
-
-    def _by_ratio(self, chances: dict[str, Chance], item: int) -> tuple[bool, float, str]:
-        """Those that stand out as likelier come first: one customer where 0.01 were expected is only luck."""
-        name = self._horizon.items.names[item]
-        observed, expected, score = chances.get(name, (0, 0, 0))
-        ratio = round(observed / expected, 6) if expected else 0
-        is_likelier = ratio > 1 and score >= self._chances.bar
-        return not is_likelier, -ratio, name
-
-    def _following(self, item: int, support: int, before: int, chance: Chance | None) -> Next:
-        confidence = support / before
-        lift = confidence * self._horizon.customer_count / self._item_supports[item]
-        return Next(
-            item=self._horizon.items.names[item],
-            support=support,
-            confidence=round(confidence, 6),
+    def _explanation(self, question: Question, counted: _Counted) -> Explanation:
+        """A supporter's match is the one that ends first, with each earlier step as late as it can be."""
+        outlook, funnel, chance = counted
+        who, times = self._matcher.matches(self._matcher.ids(question.steps))
+        latest = _least(question.samples, -times[:, -1], who, self._horizon.customers.names)
+        waits = np.median(np.diff(times), axis=0) / SECOND if len(who) else np.empty(0)
+        return Explanation(
+            **dict(outlook),
+            id=pattern_id(question.steps),
+            funnel=funnel,
             observed=chance and chance.observed,
-            expected=chance and round(chance.expected, 6),
-            stands_out=chance and chance.score >= self._chances.bar,
-            lift=None if self._limits.limited else round(lift, 6),
+            expected=chance and chance.expected,
+            tc=[self._horizon.tc(step) for step in question.steps],
+            ts=[self._earliest(step, question.pairs) for step in question.steps],
+            median_seconds=waits.tolist(),
+            samples=[self._sample(int(who[at]), times[at].tolist()) for at in latest],
         )
-
-    @cached_property
-    def _item_supports(self) -> Numbers:
-        return self._matcher.next_items([])
 
     def _earliest(self, step: list[str], count: int) -> list[tuple[str, int]]:
         if not count:

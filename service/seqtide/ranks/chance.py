@@ -15,6 +15,8 @@ from seqtide.ranks.tables import MOST_CELLS
 
 Chain = tuple[int, ...]
 """A pattern, with a number for each step."""
+Columns = tuple[Counts, NDArray[np.float64], NDArray[np.float64]]
+"""The fields of a Chance, for many patterns."""
 
 
 class Chance(NamedTuple):
@@ -31,18 +33,17 @@ def rival_lead_ins(lead_in: Chain, reach: Reach) -> list[Chain]:
     return [lead_in[1:]] if reach.limited or len(lead_in) == 1 else [lead_in[1:], lead_in[:-1]]
 
 
-def judge(own: Counts, rivals: list[Counts]) -> list[Chance]:
+def judge(own: Counts, rivals: list[Counts]) -> Columns:
     """Each pattern against the rival that explains it best. Counts are [pattern, taken or exposed, window]."""
     each = [_against(own, rival) for rival in rivals]
     observed, expected, score = map(np.array, zip(*each, strict=True))
     best = np.lexsort((expected, score), axis=0)[0], np.arange(len(own))
     likelier = observed > expected
     agreed = (likelier == likelier[0]).all(axis=0)
-    columns = observed[best], np.where(agreed, expected[best], observed[best]), score[best] * agreed
-    return list(map(Chance, *(column.tolist() for column in columns)))
+    return observed[best], np.where(agreed, expected[best], observed[best]), score[best] * agreed
 
 
-def _against(own: Counts, rival: Counts) -> tuple[Counts, NDArray[np.float64], NDArray[np.float64]]:
+def _against(own: Counts, rival: Counts) -> Columns:
     has_rate = rival[:, 1] > 0  # Only a repeat can be taken in a window in which its rival is never open.
     observed = (own[:, 0] * has_rate).sum(axis=1)
     by_window = own[:, 1] * (rival[:, 0] / np.maximum(rival[:, 1], 1))
@@ -79,4 +80,4 @@ class Trial:
 
     def judge(self, counts: Counts) -> list[Chance]:
         own, *rivals = counts[self._rows]
-        return judge(own, rivals)
+        return list(map(Chance, *(column.tolist() for column in judge(own, rivals))))

@@ -9,7 +9,7 @@ import numpy as np
 from seqtide.kernels import on_threads, thread_count
 from seqtide.mining.matching import Histories, Limits
 from seqtide.ranks.budget import UNBOUNDED
-from seqtide.ranks.chance import Chain, Chance, Trial, judge, rival_lead_ins
+from seqtide.ranks.chance import Chain, Chance, Columns, Trial, judge, rival_lead_ins
 from seqtide.ranks.exposure import Counts
 from seqtide.ranks.following import anywhere, everyone, follow
 from seqtide.ranks.index import Index, Ints, index_of, with_itemsets
@@ -49,9 +49,14 @@ class Chances:
         self._threads = thread_count(scope.threads)
 
     @cached_property
+    def item_supports(self) -> Counts:
+        """By item id."""
+        return self.matcher.next_items([])
+
+    @cached_property
     def bar(self) -> float:
         """The score from which chance alone seldom explains a pattern, if items need two customers."""
-        return bar(max(1, int(np.count_nonzero(self.matcher.next_items([]) > 1))))
+        return bar(max(1, int(np.count_nonzero(self.item_supports > 1))))
 
     def of(self, patterns: Sequence[Steps]) -> list[Chance | None]:
         """None for a pattern of one step, and where nothing was expected."""
@@ -64,24 +69,27 @@ class Chances:
                 found[at] = chance.rounded() if chance.expected else None
         return found
 
-    def next(self, lead_in: Steps) -> dict[str, Chance]:
-        """Each item as one more step. It leaves out those that no supporter has, and where nothing was expected."""
+    def next(self, lead_in: Steps) -> Columns:
+        """Of each item as one more step, by its id, and not rounded. All are 0 for an item that no supporter has."""
+        size = len(self._ids)
+        observed, expected, score = columns = np.zeros(size, np.int64), np.zeros(size), np.zeros(size)
         steps = self.matcher.ids(lead_in)
         if not steps or not _all_known(steps):
-            return {}
+            return columns
         numbering = _Numbering([steps], self._ids)
         index, (chain,) = with_itemsets(self._index, numbering.itemsets), numbering.chains
-        found: dict[str, Chance | None] = {}
-        for block in blocks(len(self._ids), index.windows):
+        for block in blocks(size, index.windows):
             own, *rivals = (
                 self._table(index, one, block) for one in (chain, *rival_lead_ins(chain, self._reach))
             )
             rows = np.flatnonzero(own.is_chosen).astype(np.int32)
-            chances = judge(counts_of(own, rows), [counts_of(rival, rows) for rival in rivals])
-            found.update(zip(self._items.names[rows + block.start].tolist(), chances, strict=True))
-        repeated = sorted({item for step in lead_in for item in step})
-        found.update(zip(repeated, self.of([[*lead_in, [item]] for item in repeated]), strict=True))
-        return {item: chance.rounded() for item, chance in found.items() if chance and chance.expected}
+            judged = judge(counts_of(own, rows), [counts_of(rival, rows) for rival in rivals])
+            ids = rows + block.start
+            observed[ids], expected[ids], score[ids] = judged
+        repeated = sorted({item for step in steps for item in step})
+        for item, chance in zip(repeated, self._try([[*steps, [item]] for item in repeated]), strict=True):
+            observed[item], expected[item], score[item] = chance
+        return columns
 
     @cached_property
     def _ids(self) -> list[int]:

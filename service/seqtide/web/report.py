@@ -11,11 +11,12 @@ from typing import Any
 from seqtide.errors import InputError
 from seqtide.events import Events
 from seqtide.explaining.answers import Explainer
-from seqtide.explaining.question import Question, WhatNext
+from seqtide.explaining.question import Explanation, Question
 from seqtide.explaining.snapshots import snapshot
 from seqtide.patterns import Tick
 from seqtide.settings import Fields, Limits, Mining
 from seqtide.settings.group import as_flags
+from seqtide.ticker.segment import Snapshot
 from seqtide.units import micros
 from seqtide.web.assets import assets, data_element, suffix, title_of
 from seqtide.web.recent import KEPT_TICKS, ListKey, Recent
@@ -26,7 +27,7 @@ EXPLAINED_IN_ALL = 2_000
 """Each takes about 2 kB of the file."""
 TRANSACTIONS_IN_ALL = 100_000_000
 """An explanation reads its tick's transactions, so this many bound the time for all."""
-_NEXT = 5
+_NEXT, _OTHER_ITEMS = 5, 4
 
 
 class Report:
@@ -51,8 +52,10 @@ class Report:
         ticks = {key: [Tick.model_validate_json(tick.message) for tick in kept[key]] for key in kept}
         parts, explanations = dict(events.by_segment()), dict[ListKey, list[Any]]()
         for tick, count in _shares(list(ticks.values())):
-            found = _explanations(tick, parts[tick.segment], count, self._settings.window_count)
-            explanations.setdefault(ListKey(tick.segment, tick.name), []).extend(found)
+            key, period = ListKey(tick.segment, tick.name), (micros(tick.start), micros(tick.end))
+            horizon = snapshot(tick.segment, parts[tick.segment], *period, self._settings.window_count)
+            found = _explanations(tick, horizon, count, both_orders=tick is ticks[key][-1])
+            explanations.setdefault(key, []).extend(found)
         shown = sum(map(len, kept.values()))
         data = {
             "title": title_of(self._files),
@@ -102,17 +105,32 @@ def _shares(lists: list[list[Tick]]) -> list[tuple[Tick, int]]:
     return shares
 
 
-def _explanations(tick: Tick, events: Events, count: int, window_count: int) -> Iterator[Any]:
+def _explanations(tick: Tick, horizon: Snapshot, count: int, both_orders: bool) -> list[Any]:
+    """Of the first `count` patterns. With `both_orders`, each also has what comes next by ratio, which costs most."""
     assert tick.query
     cohort = () if tick.query.cohort is None else (tick.query.cohort,)
     limits = Limits.of(tick.query).model_copy(update={"exclude": tick.query.exclude + cohort})
-    horizon = snapshot(tick.segment, events, micros(tick.start), micros(tick.end), window_count)
+    horizon.horizon.items.ids  # noqa: B018 - so many look-ups pay for this index of the names.
     explainer = Explainer(horizon, limits)
-    for pattern in tick.patterns[:count]:
-        asked = {**dict(limits), "steps": pattern.steps, "next": _NEXT}
-        found = explainer.explain(Question.load(asked | {"pairs": 0}))
-        by_ratio = explainer.what_next(WhatNext.load(asked | {"next_by": "ratio"}))
-        yield json.loads(found.to_json()) | {"next_by_ratio": json.loads(by_ratio.to_json())["next"]}
+    questions = [Question(**dict(limits), steps=p.steps, next=_NEXT, pairs=0) for p in tick.patterns[:count]]
+    found = list(map(_shortened, explainer.explain(questions)))
+    if both_orders:
+        by_ratio = explainer.what_next(
+            [question.model_copy(update={"next_by": "ratio"}) for question in questions]
+        )
+        for explanation, outlook in zip(found, by_ratio, strict=True):
+            explanation["next_by_ratio"] = json.loads(outlook.to_json())["next"]
+    return found
+
+
+def _shortened(found: Explanation) -> Any:
+    """As JSON, in which a sample's transactions hold only the items that the page shows, and how many `more`."""
+    data = json.loads(found.to_json())
+    for sample in data["samples"]:
+        for step, transaction in zip(found.steps, sample["transactions"], strict=True):
+            others = [item for item in transaction["items"] if item not in step]
+            transaction.update(items=step + others[:_OTHER_ITEMS], more=len(others[_OTHER_ITEMS:]))
+    return data
 
 
 def _reading_flags(settings: Mining) -> list[str]:

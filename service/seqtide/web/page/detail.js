@@ -35,7 +35,7 @@ export function drawDetail(scene, actions) {
     own && isLater && [later, el("h3", "Funnel in that tick"), funnelView(steps, found, null)],
     found?.note && el("p.notice.quiet", found.note),
     found && source.canMine && tools(found, scene, actions),
-    found?.next.length > 0 && nextView(found, state.order, actions),
+    found?.next.length > 0 && nextView(found, state.order, source.canMine, actions),
     found?.samples.length > 0 && [
       el("h3", "Sample customers"),
       found.samples.map((sample) => sampleView(sample, found)),
@@ -51,7 +51,7 @@ function measures({ funnel, customers }, chance) {
     measure("Share", percent(funnel.at(-1) / customers), "of all customers"),
     funnel.length > 1 && measure("Finish", percent(funnel.at(-1) / funnel[0]), "of starters"),
     chance.expected > 0 &&
-      measure("vs chance", ratio(chance), `${count(chance.observed)}, not ${about(chance.expected)}`),
+      measure("vs chance", ratio(chance), `${count(chance.observed)} vs ${about(chance.expected)} expected`),
   );
 }
 
@@ -112,7 +112,8 @@ function tools({ steps, funnel }, { state, isLive, isPaused }, { download, toggl
   );
 }
 
-function nextView({ steps, next }, order, actions) {
+/** A report has both orders only for its last tick. */
+function nextView({ steps, next, next_by_ratio }, order, canMine, actions) {
   const orderButton = (value, text) =>
     button("button", { value: `by ${value}`, "aria-pressed": order === value }, text, () =>
       actions.order(value),
@@ -135,7 +136,7 @@ function nextView({ steps, next }, order, actions) {
     el(
       "div.section",
       el("h3", "What comes next"),
-      el("div.switch", { role: "group", "aria-label": "Order" }, orders),
+      (canMine || next_by_ratio) && el("div.switch", { role: "group", "aria-label": "Order" }, orders),
     ),
     el("ol.next", next.map(entry)),
   ];
@@ -143,11 +144,12 @@ function nextView({ steps, next }, order, actions) {
 
 function sampleView({ customer, transactions }, found) {
   const when = day(found.start) === day(found.end) ? clock : moment;
-  const line = ({ time, items }, at) => {
+  const line = ({ time, items, more = 0 }, at) => {
     const step = found.steps[at];
     const others = items.filter((item) => !step.includes(item));
     const shown = others.slice(0, OTHER_ITEMS).map((item) => chip(item, "bdi.chip.other"));
-    const rest = others.length > OTHER_ITEMS && el("span.quiet", `+${count(others.length - OTHER_ITEMS)}`);
+    const unshown = others.length - shown.length + more;
+    const rest = unshown > 0 && el("span.quiet", `+${count(unshown)}`);
     const chips = step.map((item) => chip(item));
     return el("li", el("time.quiet", { title: time }, when(time)), el("span.step", chips, shown, rest));
   };

@@ -31,7 +31,7 @@ export function recorded({ title, queries, lists, command, omitted }) {
     async explain(place, steps, options) {
       const list = find(place);
       const found = list.explanations.find((one) => one.end === place.end && same(one.steps, steps));
-      if (found) return options.next_by ? { ...found, next: found.next_by_ratio } : found;
+      if (found) return options.next_by ? { ...found, next: found.next_by_ratio ?? found.next } : found;
       const { start, end } = list.ticks.find((tick) => tick.end === place.end);
       const words = [
         ...command,
