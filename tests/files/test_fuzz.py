@@ -25,6 +25,7 @@ from seqtide.files.headers import Wanted
 from seqtide.files.inputs import open_file
 from seqtide.files.isotimes import read_iso
 from seqtide.files.lists import read_lists
+from seqtide.files.verdicts import Verdicts
 from seqtide.settings import Fields
 
 ROUNDS = 60
@@ -115,10 +116,10 @@ def test_a_printed_list_has_the_names_that_were_printed():
     printers = [json.dumps, repr, postgres, lambda x: repr(tuple(x)), lambda x: str(np.array(x, object))]
     lists = [[text(rng) or "a" for _ in range(rng.randint(1, 4))] for _ in range(20 * ROUNDS)]
     cells = [rng.choice(printers)(names) for names in lists]
-    assert read_lists(pl.Series(cells)) == lists
+    assert read_lists(pl.Series(cells), Verdicts()) == lists
     for cell in cells:
         with suppress(BadRow):
-            read_lists(pl.Series([mutated(rng, cell.encode()).decode(errors="ignore")]))
+            read_lists(pl.Series([mutated(rng, cell.encode()).decode(errors="ignore")]), Verdicts())
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Europe/Rome"])

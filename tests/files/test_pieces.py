@@ -11,7 +11,8 @@ import pytest
 
 from files.formats import parquet, triples, xlsx
 from seqtide.errors import InputError
-from seqtide.files import frames, pieces, read, streams
+from seqtide.events import concatenate
+from seqtide.files import frames, pieces, read, read_in_pieces, reader, streams
 from seqtide.settings import Fields
 
 
@@ -199,3 +200,39 @@ def test_an_endless_line_is_refused_before_much_of_it_is_read(start, save):
         assert tracemalloc.get_traced_memory()[1] < 200 * 2**20
     finally:
         tracemalloc.stop()
+
+
+@pytest.fixture
+def tiny_batches(monkeypatch, tiny_pieces):
+    monkeypatch.setattr(reader, "ROWS_A_BATCH", 2)
+
+
+def test_batches_add_up_to_the_whole(save, tiny_batches):
+    days = ["01/03/2026"] * 4 + ["13/03/2026"] + ["02/03/2026"] * 7
+    rows = [f'{row % 5 or ""}{".0" * bool(row % 5)},{day},"{{a,b{row}}}"' for row, day in enumerate(days)]
+    path, fields = save("\n".join(["customer,time,item", *rows])), Fields(where="_row <> 8")
+    heard, heard_whole = [], []
+    batches = list(read_in_pieces(path, fields, heard.append, heard.append))
+    joined, whole = concatenate(batches), read(path, fields, heard_whole.append, heard_whole.append)
+    assert len(batches) > 1
+    assert all(len(batch.customer_names) <= len(batch) for batch in batches)
+    assert all(
+        list(getattr(joined, part)) == list(getattr(whole, part))
+        for part in ("customer_names", "customer", "item_names", "item", "time", "size")
+    )
+    assert heard == heard_whole
+    assert "(lines 2, 7, 12)" in heard[1]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "message"),
+    [
+        ("17850.0,1,tea", "ann,1,tea", "every customer is a number in some parts"),
+        ("1,1,{tea}", "1,1,tea", "most items are in brackets in some parts"),
+        ("1,20260301,tea", "1,10000005,tea", "look like dates"),
+    ],
+)
+def test_batches_that_disagree_about_a_column_are_refused(early, late, message, save, tiny_batches):
+    path = save("\n".join(["customer,time,item", *[early] * 6, *[late] * 6]))
+    with pytest.raises(InputError, match=message):
+        list(read_in_pieces(path, Fields(), [].append))

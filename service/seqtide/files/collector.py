@@ -15,21 +15,27 @@ from seqtide.files.lists import read_lists, refuse_joined
 from seqtide.files.namecolumn import NameColumn, as_before_saving, unfit_names
 from seqtide.files.pieces import Places
 from seqtide.files.rows import Habits, OnRefusal, Rows
+from seqtide.files.spellings import Spellings
 from seqtide.files.tally import Skipped
 from seqtide.files.timecolumn import TimeColumn, is_timeless
+from seqtide.files.verdicts import Verdicts
 
 
 class Collector:
     """Rows that have every part are kept, and known from then on by their position among the kept."""
 
     def __init__(self, times: Times, on_refusal: OnRefusal, *, segmented: bool) -> None:
-        self.skipped = Skipped()
-        self._on_refusal = on_refusal
+        self.kept, self.skipped = 0, Skipped()
+        self._time_settings, self._on_refusal, self._is_segmented = times, on_refusal, segmented
+        self._spellings, self._verdicts = Spellings(), Verdicts()
+        self._start_batch()
+
+    def _start_batch(self) -> None:
         self._places: list[Places] = []
         self._refused: list[NDArray[np.integer]] = []
         self._customers, self._items = NameColumn("customer"), NameColumn("item")
-        self._segments = NameColumn("segment") if segmented else None
-        self._times = TimeColumn(times, self._refuse)
+        self._segments = NameColumn("segment") if self._is_segmented else None
+        self._times = TimeColumn(self._time_settings, self._spellings, self._refuse)
         self._size = Growing(np.int32)
 
     def add(self, rows: Rows, header: Sequence[str]) -> None:
@@ -53,11 +59,21 @@ class Collector:
             self._refuse(first + np.flatnonzero(sums(bad.which, rows.size)), bad.problem)
         self._times.add(rows.time, header)
 
-    def events(self, habits: Habits) -> Events:
-        """The events of all the rows."""
+    def has_batch(self, rows: int) -> bool:
+        """Whether that many rows are gathered, and can be read without those to come."""
+        return len(self._size) >= rows and self._times.is_settled
+
+    def take_events(self, habits: Habits) -> Events:
+        """The events of the rows that were added since the last call."""
+        events = self._events(habits)
+        self.kept += len(events)
+        self._start_batch()
+        return events
+
+    def _events(self, habits: Habits) -> Events:
         if not len(self._size):
             return NO_EVENTS
-        time, size = self._times.result(), self._size.array()
+        time, size = self._times.result(self._verdicts), self._size.array()
         customer_names, customer = self._names(self._customers, MAX_NAME_LENGTH, habits.untyped)
         named = customer >= 0
         segment_names: list[str] = []
@@ -76,7 +92,9 @@ class Collector:
         return events if usable.all() else events.take(np.flatnonzero(usable))
 
     def _names(self, column: NameColumn, longest: int, untyped: bool) -> tuple[list[str], Codes]:
-        names, codes = as_before_saving(*column.result()) if untyped else column.result()
+        names, codes = column.result()
+        if untyped:
+            names, codes = as_before_saving(names, codes, column.role, self._verdicts)
         for bad in unfit_names(names, column.role, longest, untyped):
             self._refuse(np.flatnonzero(bad.which[codes] & (codes >= 0)), bad.problem)
         return names.to_list(), codes
@@ -88,7 +106,7 @@ class Collector:
         if habits.may_be_lists:
             cells, item, size = self._split_lists(cells, item, size, habits.may_be_joined)
         if habits.untyped:
-            cells, item = as_before_saving(cells, item)
+            cells, item = as_before_saving(cells, item, "item", self._verdicts)
         for bad in unfit_names(cells, "item", MAX_NAME_LENGTH, habits.untyped):
             self._refuse(np.flatnonzero(sums(bad.which[item] & (item >= 0), size)), bad.problem)
         if (item < 0).any():
@@ -100,7 +118,7 @@ class Collector:
     ) -> tuple[pl.Series, Codes, NDArray[np.int32]]:
         """Put in place of each cell that is a list the items in it."""
         try:
-            lists = read_lists(cells)
+            lists = read_lists(cells, self._verdicts)
             if lists is None and may_be_joined:
                 refuse_joined(cells)
         except BadRow as bad:

@@ -10,6 +10,7 @@ import polars as pl
 from seqtide.decoding.names import is_blank, name_of
 from seqtide.decoding.rejections import BadEvent, quote
 from seqtide.files.columns import NUMBER_GAPS, BadRow
+from seqtide.files.verdicts import Verdicts
 
 _BRACKETS = {
     r"(?:ARRAY)?\[": r"\]",  # JSON, Python, numpy, Spark, DuckDB, ClickHouse
@@ -52,15 +53,18 @@ def refuse_joined(cells: pl.Series) -> None:
                 )
 
 
-def read_lists(cells: pl.Series) -> list[list[str]] | None:
+def read_lists(cells: pl.Series, verdicts: Verdicts) -> list[list[str]] | None:
     """The items of each of the distinct `cells`, or None if none is a list. Raises BadRow.
 
     `["tea"]` and `['tea']` are lists anywhere. `[tea]` and `{tea}` are names, unless most cells have brackets.
     """
     bracketed = cells.str.contains(_BRACKETED)
+    of_lists = 2 * bracketed.sum() > len(cells)
+    fix = 'write each list in JSON, as ["tea", "milk"]'
+    has_bare_names = not cells.filter(bracketed).str.contains(r"""^\W*["']""").all()
+    verdicts.note("most items are in brackets", of_lists, changed=has_bare_names, fix=fix)
     if not bracketed.any():
         return None
-    of_lists = 2 * bracketed.sum() > len(cells)
     lists: list[list[str]] = []
     try:
         for cell, has_brackets in zip(cells, bracketed, strict=True):

@@ -14,6 +14,7 @@ from seqtide.decoding.names import EXACT_FLOAT, name_of
 from seqtide.decoding.rejections import BadEvent, quote
 from seqtide.errors import InputError
 from seqtide.files.columns import NUMBER_GAPS, Codes, Dictionary, Growing, encode
+from seqtide.files.verdicts import Verdicts
 
 _WHOLE = r"^-?(?:0|[1-9][0-9]*)(?:[.,]00?)?$"
 _EXPONENT = r"^(?P<first>[1-9])(?:[.,](?P<decimals>[0-9]{1,20}))?[Ee]\+(?P<exponent>[0-9]{2})$"
@@ -81,18 +82,25 @@ class NameColumn:
             self._numbering.result()
 
 
-def as_before_saving(names: pl.Series, codes: Codes) -> tuple[pl.Series, Codes]:
+def as_before_saving(
+    names: pl.Series, codes: Codes, role: str, verdicts: Verdicts
+) -> tuple[pl.Series, Codes]:
     """Undo what saving as text does to a column of whole numbers.
 
     17850.0 and 1.7850E+04 are 17850 again, and NA is a gap, with the code -1.
     """
     is_gap = names.is_in(NUMBER_GAPS)
-    if is_gap.all() or not (is_gap | names.str.contains(f"{_WHOLE}|{_EXPONENT}")).all():
-        return names, codes
-    numbers = names.set(is_gap, None).str.replace(r"[.,]0+$", "")
-    if len(rows := numbers.str.contains(_EXPONENT).arg_true()):
-        numbers.scatter(rows, [_in_full(text) or text for text in numbers[rows]])
-    if numbers.equals(names):
+    are_numbers = not is_gap.all() and (is_gap | names.str.contains(f"{_WHOLE}|{_EXPONENT}")).all()
+    numbers = names
+    if are_numbers:
+        numbers = names.set(is_gap, None).str.replace(r"[.,]0+$", "")
+        if len(rows := numbers.str.contains(_EXPONENT).arg_true()):
+            numbers.scatter(rows, [_in_full(text) or text for text in numbers[rows]])
+    changed = not numbers.equals(names)
+    if len(names):
+        fix = "write whole numbers as 17850, not 17850.0, and leave gaps empty"
+        verdicts.note(f"every {role} is a number", are_numbers, changed=changed or is_gap.all(), fix=fix)
+    if not changed:
         return names, codes
     distinct, merged = encode(numbers)
     return distinct, merged[codes]

@@ -45,7 +45,7 @@ class Reading:
     """What came of one input."""
 
     name: str
-    events: Events
+    kept: int
     skipped: Skipped
     filtered: int
     notices: list[str]
@@ -58,7 +58,7 @@ def about_inputs(readings: Sequence[Reading], shaping: Shaping, filled_down: boo
             names[notice].append(reading.name)
     for notice, concerned in names.items():
         yield f"{_some(concerned)}: {notice}"
-    if skipping := [reading for reading in readings if reading.skipped.count and len(reading.events)]:
+    if skipping := [reading for reading in readings if reading.skipped.count and reading.kept]:
         yield _skipped(skipping, shaping, filled_down)
 
 
@@ -86,8 +86,8 @@ def parts_of_a_row(shaping: Shaping) -> str:
 
 def _skipped(readings: Sequence[Reading], shaping: Shaping, filled_down: bool) -> str:
     count = sum(reading.skipped.count for reading in readings)
-    total = count + sum(len(reading.events) for reading in readings)
-    worst = max(readings, key=lambda reading: reading.skipped.count / len(reading.events))
+    total = count + sum(reading.kept for reading in readings)
+    worst = max(readings, key=lambda reading: reading.skipped.count / reading.kept)
     inputs, places = worst.name, str(worst.skipped)
     if len(readings) > 1:
         inputs, places = f"{len(readings):,} files", f"the largest share in {worst.name}: {places}"

@@ -32,6 +32,10 @@ class Spellings:
     def __init__(self) -> None:
         self._orders = _RIVALS
 
+    @property
+    def is_settled(self) -> bool:
+        return len(self._orders) == 1
+
     def as_iso(self, cells: pl.Series) -> pl.Series:
         """`cells` with the dates that they spell otherwise in ISO 8601. Other text stays as it is.
 

@@ -15,6 +15,7 @@ from seqtide.files.columns import NUMBER_GAPS, BadRow, Codes, Growing, Refuse, e
 from seqtide.files.isotimes import read_iso
 from seqtide.files.quoting import shell_word, sql_name
 from seqtide.files.spellings import Ambiguous, Spellings
+from seqtide.files.verdicts import Verdicts
 
 _SPREADSHEET_DAYS = 36_526, 54_789  # 2000 to 2050
 _PACKED_MINUTES = 1900_00_00_0000, 2200_00_00_0000
@@ -43,10 +44,9 @@ def is_timeless(column: pl.Series) -> NDArray[np.bool_]:
 class TimeColumn:
     """Gathers the times of an input."""
 
-    def __init__(self, times: Times, refuse: Refuse) -> None:
-        self._times, self._refuse = times, refuse
+    def __init__(self, times: Times, spellings: Spellings, refuse: Refuse) -> None:
+        self._times, self._spellings, self._refuse = times, spellings, refuse
         self._time = Growing(np.int64)
-        self._spellings = Spellings()
         self._unsettled: list[_Spelled] = []
         self._numbers = _NumberDoubts(times, refuse)
         self._header: Sequence[str] = ()
@@ -65,11 +65,16 @@ class TimeColumn:
         else:
             self._time.extend(self._read_values(column, rows))
 
-    def result(self) -> NDArray[np.int64]:
+    @property
+    def is_settled(self) -> bool:
+        """Whether the dates so far can be read without those to come."""
+        return self._spellings.is_settled or not self._unsettled
+
+    def result(self, verdicts: Verdicts) -> NDArray[np.int64]:
         time = self._time.array()
         for spelled in self._unsettled:
             time[spelled.rows] = self._read_spelled(spelled, last_chance=True)
-        self._numbers.refuse_if_doubtful(len(time))
+        self._numbers.refuse_if_doubtful(len(time), verdicts)
         return time
 
     def _read_datetimes(self, column: pl.Series, rows: Rows) -> NDArray[np.int64]:
@@ -159,7 +164,10 @@ class _NumberDoubts:
                 dated, self._dated[spelling] = np.concatenate(self._dated[spelling]), []
                 self._refuse(dated, "only some times look like dates; " + _EITHER.format(spelling))
 
-    def refuse_if_doubtful(self, total: int) -> None:
+    def refuse_if_doubtful(self, total: int, verdicts: Verdicts) -> None:
+        for spelling, dated in self._dated.items() if self._count else ():
+            question = f"the times look like dates of the form {spelling}"
+            verdicts.note(question, bool(dated), changed=True, fix=_EITHER.format(spelling))
         if not (self._packed and self._count == total > 0):
             return
         if _PACKED_MINUTES[0] <= self._least and self._most <= _PACKED_MINUTES[1]:
