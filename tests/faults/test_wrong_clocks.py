@@ -147,3 +147,13 @@ def test_events_whose_time_has_another_name_are_refused_with_advice_until_a_rebu
     assert rig.ticks() == []
     rig.run("rebuild", "--yes", "--time-field", "timestamp", *flags(**QUERY))
     assert list(map(answer, rig.ticks(generation=1))) == rig.mined(events, **QUERY)
+
+
+def test_a_condition_that_keeps_nothing_is_doubted_until_it_keeps_a_record(rig):
+    worker = rig.worker(**QUERY, where="customer = 'ann'").ready()
+    rig.produce(shoppers(10, 1100, HOUR))
+    until(lambda: worker.metric("seqtide_input_rejected"), "the gauge")
+    assert "--where has kept none of 1," in worker.log.read_text()
+    rig.produce([{"customer": "ann", "time": START + HOUR, "item": "a"}] * 20)
+    until(lambda: not worker.metric("seqtide_input_rejected"), "the gauge to clear")
+    assert (worker.metric("seqtide_events_total", outcome="filtered"), rig.letters()) == (1100, [])

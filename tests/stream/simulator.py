@@ -168,7 +168,7 @@ class Simulation:
                 r for part in fetched for r in part.records if r.offset >= replay.clock.seen(part.partition)
             ]
             self.harmed += [record for record in fresh if not record.odd and at(record.time) < closed]
-        for (block,), letters, spans, _ in line.maker.make(fetched, len(self.logs), at(line.now)):
+        for (block,), letters, spans, *_ in line.maker.make(fetched, len(self.logs), at(line.now)):
             line.letters += letters
             line.append(journal.BLOCK, block)
             self._lookout.acknowledged([at(line.now)], line.now)

@@ -48,6 +48,7 @@ class Output(NamedTuple):
     letters: list[Letter]
     spans: list[Span]
     filtered: int
+    events: int
 
 
 class _Timed(NamedTuple):
@@ -120,7 +121,7 @@ class BlockMaker:
             own_spans = [replace(span, events=count) for span, count in zip(spans, counts, strict=True)]
             block = Block(partitions, own_spans, self._origin)
             blocks.append(journal.encode(journal.with_events(block, share, offsets[own]) if share else block))
-        return Output(blocks, letters, spans, len(decoded.filtered))
+        return Output(blocks, letters, spans, len(decoded.filtered), len(events))
 
     def _timely(self, decoded: Decoded, stamps: NDArray[np.int64]) -> tuple[Events, Rows, list[Refusal]]:
         """The events that are not too far ahead of their own record, their rows, and all refusals."""

@@ -114,12 +114,14 @@ class Ingest:
         await self._check_inputs()
         await self._fetch_schemas(records)
         now = max(int(time.time() * SECOND), self._lookout.appended or 0)
-        for blocks, letters, spans, filtered in self._maker.make(fetched, len(self._lookout.ends), now):
+        for blocks, letters, spans, filtered, events in self._maker.make(
+            fetched, len(self._lookout.ends), now
+        ):
             await context.dead_letter(letters)
             acks = await context.append(journal.BLOCK, dict(enumerate(blocks)))
             self._lookout.acknowledged([appended for _, appended in acks], time.monotonic())
             self._pacer.journaled(spans)
-            self._rejections.add(letters)
+            self._rejections.add(letters, filtered, has_events=events > 0)
             metrics.events.labels("filtered").inc(filtered)
         self._rejections.among(len(records))
         metrics.records.inc(len(records))

@@ -63,7 +63,7 @@ class Member:
 @asynccontextmanager
 async def join(context: Context, group: str, topics: Sequence[str], **options: Any) -> AsyncIterator[Member]:
     timing = {
-        "session_timeout_ms": SESSION_SECONDS * 1000,
+        "session_timeout_ms": round(SESSION_SECONDS * 1000),
         "heartbeat_interval_ms": 500,
         "max_poll_interval_ms": 3_600_000,
         "metadata_max_age_ms": 2_000,
