@@ -52,7 +52,11 @@ class Request(NamedTuple):
     For an i-step those are the items that sort after the row's own.
     """
     floor: int = 0
-    """A count below this may be given as 0. Only a shard that holds all customers can tell, so sums are exact."""
+    """A count below this may be given as 0. Only an index that holds all customers can tell."""
+
+    def summable(self) -> "Request":
+        """For one of several parts: what is low in each may be high in their sum."""
+        return self._replace(least=EVERYTHING, floor=0)
 
 
 class Counts(NamedTuple):

@@ -15,11 +15,13 @@ from seqtide.mining.search.proof import Prover
 from seqtide.mining.search.search import Outcome, search
 from seqtide.mining.search.tree import NO_TREE, ROOT, Goal, Tree
 from seqtide.mining.sequences.selection import Selection
-from seqtide.mining.shards import Shards
+from seqtide.mining.shards import Shards, shards_of
 
 SAMPLED_FROM = 50_000
 """With so many customers and no last threshold, a sample of them is searched first, for a floor."""
 _SAMPLE_RATE, _SAMPLE_FLOOR = 8, 4
+_PROOF_SHARE = 5
+"""A fifth of the budget is kept for the proof of a level that is cut."""
 _FIRST_BATCH = 12
 """Small batches let the floor rise before much is counted."""
 
@@ -32,10 +34,14 @@ class Counted(NamedTuple):
     goal: Goal
 
 
-class _Result(NamedTuple):
-    counted: Counted
-    outcome: Outcome
+class _Found(NamedTuple):
+    """What a search found, without its tree or shards."""
+
+    listing: Listing
+    items: NDArray[np.intp]
     exact_above: int | None
+    threshold: int
+    admitted: int
 
 
 class Job:
@@ -50,59 +56,64 @@ class Job:
         self._forecast, self._threads = forecast, threads
 
     def run(self) -> Answer:
-        result = self._search(
-            self.budget - self.budget // 5
-        )  # The rest is for the proof of a level that is cut.
-        outcome = result.outcome
-        # To know that there are fewer than k patterns, a search has to go all the way down.
-        lowest = outcome.level if len(outcome.closed) >= self.scope.query.top else self.scope.min_support
-        self._forecast.learn(result.exact_above or lowest, outcome.admitted)
-        return self._answer(result)
-
-    def _search(self, budget: int) -> _Result:
         """Search with more items, or a lower floor, until the answer is known or the budget is spent."""
-        scope, floors, best = self.scope, self._first_floors(), None
-        batch = floors.enough if self.counted else _FIRST_BATCH
-        while True:
-            shards = self.counted.shards if self.counted else self._shards(self._select(floors.item))
-            omitted, left = scope.omitted(shards.selection), budget - self.work
-            # A search that may turn out to lack items must leave budget for one that has them.
-            is_trial = floors.pattern < floors.item and floors.pattern <= omitted
-            goal = scope.goal(shards.selection, floors, left // 4 if is_trial else left, self.lasting)
-            known = self.counted.tree if self.counted and self.lasting else NO_TREE
-            outcome = search(goal, len(shards.selection.items), shards.count, known, batch)
-            self.work, batch = self.work + outcome.work, _FIRST_BATCH
-            self.counted = Counted(shards, outcome.tree, goal)
+        floors: Floors | None = self._first_floors()
+        best = None
+        while floors:
+            found, floors = self._search(floors, is_first=best is None)
+            if not best or (found.exact_above or 0) <= (best.exact_above or 0):
+                best = found
+        assert best
+        self._forecast.learn(best.threshold, best.admitted)
+        return self._answer(best)
 
-            has_top = len(outcome.closed) >= goal.top
-            needed = outcome.level if has_top else scope.min_support
-            # No pattern above this support is missing.
-            missing = max(
-                omitted, outcome.level if outcome.cut else needed - 1 if has_top else outcome.floor - 1
-            )
-            if missing < needed and not outcome.cut:
-                return _Result(self.counted, outcome, None)
-            if not best or missing <= (best.exact_above or 0):
-                best = _Result(self.counted, outcome, missing)
-            was_stopped = is_trial and outcome.work > goal.budget
-            if self.work >= budget or (outcome.cut and outcome.level > omitted and not was_stopped):
-                return best
-            floors = self._next_floors(floors, outcome, has_top, was_stopped)
-            if omitted >= floors.item:
-                self.counted = None
+    def _search(self, floors: Floors, is_first: bool) -> tuple[_Found, Floors | None]:
+        """One search, and the floors for another if one is needed and can be afforded."""
+        scope, counted, self.counted = self.scope, self.counted, None
+        shards = counted.shards if counted else self._shards(self._select(floors.item))
+        known = counted.tree if counted and self.lasting else NO_TREE
+        batch = floors.enough if counted and is_first else _FIRST_BATCH
+        del counted
+        items, omitted = shards.selection.items, scope.omitted(shards.selection)
+        left = self.budget - self.budget // _PROOF_SHARE - self.work
+        # A search that may turn out to lack items must leave budget for one that has them.
+        is_trial = floors.pattern < floors.item and floors.pattern <= omitted
+        goal = scope.goal(shards.selection, floors, left // 4 if is_trial else left, self.lasting)
+        outcome = search(goal, len(items), shards.count, known, batch)
+        self.work += outcome.work
+
+        # To know that there are fewer than k patterns, a search has to go all the way down.
+        has_top = len(outcome.closed) >= goal.top
+        threshold = outcome.level if has_top else scope.min_support
+        unseen = outcome.level if outcome.cut else (threshold if has_top else outcome.floor) - 1
+        exact_above = max(omitted, unseen) if outcome.cut or max(omitted, unseen) >= threshold else None
+        closed = outcome.closed[outcome.tree.nodes["support"][outcome.closed] > (exact_above or 0)]
+        listing = Listing.of(outcome.tree, closed)
+
+        was_stopped = is_trial and outcome.work > goal.budget
+        is_cut_for_good = outcome.cut and outcome.level > omitted and not was_stopped
+        if is_cut_for_good:
+            seeds = Listing.of(outcome.tree, outcome.seeds(goal)).nested(np.arange(len(items)))
+            prover = Prover(goal._replace(budget=self.budget - self.work), shards.count, outcome.level)
+            listing = listing.extended(prover.prove(seeds, goal.top - len(closed)), outcome.level)
+            self.work = self.budget - prover.left
+        following = None
+        if exact_above and not is_cut_for_good and outcome.work < left:
+            following = self._next_floors(floors, outcome, has_top, was_stopped)
+        if not following or omitted < following.item:
+            self.counted = Counted(shards, outcome.tree, goal)
+        return _Found(listing, items, exact_above, exact_above or threshold, outcome.admitted), following
 
     def _first_floors(self) -> Floors:
         scope, floors = self.scope, self._forecast.first(self.scope)
         if self._forecast.threshold or scope.horizon.customer_count < SAMPLED_FROM:
             return floors
-        selection, counts = scope.select(floors.item), scope.horizon.customers.count
+        selection = scope.select(floors.item)
         if 2 * scope.horizon.items.count[selection.items].sum() > scope.horizon.occurrences:
             return floors  # These items will probably do.
-        lengths = np.zeros_like(counts)
-        lengths[::_SAMPLE_RATE] = counts[::_SAMPLE_RATE]
         goal = scope.goal(selection, floors._replace(pattern=_SAMPLE_FLOOR), self.budget // 16, lasting=False)
         outcome = search(
-            goal, len(selection.items), self._shards(selection, lengths).count, NO_TREE, floors.enough
+            goal, len(selection.items), self._shards(selection, _SAMPLE_RATE).count, NO_TREE, floors.enough
         )
         self.work += outcome.work
         floor = min(from_sample(outcome.level, _SAMPLE_RATE), scope.highest)
@@ -123,33 +134,25 @@ class Job:
     def _select(self, least: int) -> Selection:
         return self.scope.select(with_reserve(least) if self.lasting else least)
 
-    def _shards(self, selection: Selection, lengths: NDArray[np.int32] | None = None) -> Shards:
-        horizon = self.scope.horizon
-        lengths = horizon.customers.count if lengths is None else lengths
-        return Shards(selection, list(horizon.windows.values()), lengths, self._threads)
+    def _shards(self, selection: Selection, every: int = 1) -> Shards:
+        return self.scope.horizon.adapt(shards_of)(self.scope.horizon, selection, self._threads, every)
 
-    def _answer(self, result: _Result) -> Answer:
-        scope, ((shards, tree, goal), outcome, exact_above) = self.scope, result
-        items, closed = shards.selection.items, outcome.closed
-        listing = Listing.of(
-            tree, closed[tree.nodes["support"][closed] > exact_above] if exact_above else closed
-        )
-        if outcome.cut and scope.omitted(shards.selection) < outcome.level:
-            seeds = Listing.of(tree, outcome.seeds(goal)).nested(np.arange(len(items)))
-            prover = Prover(goal._replace(budget=self.budget - self.work), shards.count, outcome.level)
-            listing = listing.extended(prover.prove(seeds, goal.top - len(closed)), outcome.level)
-            self.work = self.budget - prover.left
-
-        def among_all(numbers: Numbers, kinds: Numbers, first: Numbers) -> Numbers:
-            return Matcher(scope.horizon, scope.limits, self._threads).prefix_supports(
-                items[numbers], kinds, first
+    def _answer(self, found: _Found) -> Answer:
+        scope, horizon = self.scope, self.scope.horizon
+        names, limit = horizon.items.at(found.items), scope.query.pattern_limit
+        if self.counted and not scope.filtered and not found.exact_above:
+            return answer(
+                found.listing, names, self.counted.shards.prefix_supports, _singles(self.counted.tree), limit
             )
 
-        # Under a filter the shards lack customers who count for a funnel. A proven pattern's is not in the tree.
-        count = among_all if scope.filtered else shards.prefix_supports
-        singles = None if scope.filtered or exact_above else _singles(tree)
-        found = answer(listing, scope.horizon.items.at(items), count, singles, goal.pattern_limit)
-        return found._replace(exact_above=found.exact_above or exact_above)
+        # Under a filter the shards lack customers who count for a funnel, and a proven pattern is not in the tree.
+        matcher = horizon.adapt(Matcher)(horizon, scope.limits, self._threads)
+
+        def among_all(numbers: Numbers, kinds: Numbers, first: Numbers) -> Numbers:
+            return matcher.prefix_supports(found.items[numbers], kinds, first)
+
+        listed = answer(found.listing, names, among_all, None, limit)
+        return listed._replace(exact_above=listed.exact_above or found.exact_above)
 
 
 def _singles(tree: Tree) -> Numbers:

@@ -8,7 +8,7 @@ from seqtide.mining.floors import Forecast
 from seqtide.mining.job import Counted, Job
 from seqtide.mining.scope import Scope
 from seqtide.mining.search.search import carry
-from seqtide.mining.shards import Slide
+from seqtide.mining.shards import Slide, windows_of
 from seqtide.settings import Query
 from seqtide.window.horizon import Horizon
 from seqtide.window.window import Window
@@ -51,11 +51,11 @@ class Miner:
         """Blocks until done, without holding the GIL for long. Horizons come in the order of their ticks."""
         # If this is interrupted, the next call starts afresh.
         carried, before = self._carried, self._windows
-        self._carried, self._windows, self.work = None, list(horizon.windows.values()), 0
+        self._carried, self._windows, self.work = None, horizon.adapt(windows_of)(horizon), 0
         scope = Scope(horizon, self.query)
         if scope.highest < scope.min_support:
             return NOTHING
-        slide = Slide.of(before, horizon) if before else None
+        slide = horizon.adapt(Slide).of(before, horizon) if before else None
         share = slide.share if slide else inf
         budget = (
             self.query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
@@ -80,7 +80,7 @@ class Miner:
             shards.suits(scope.horizon) and scope.fits(shards.selection, goal, self.forecast.threshold or 0)
         ):
             return False
-        shards.slide(slide, scope.horizon.customers.count)
+        shards.slide(slide, scope.horizon)
         job.work, is_whole = carry(
             tree, goal._replace(budget=job.budget // 4), partial(shards.count, change=True)
         )

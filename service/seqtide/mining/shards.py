@@ -11,7 +11,7 @@ from seqtide.kernels import on_threads, thread_count
 from seqtide.mining.bitmaps.counting import ENDLESS, count, scratch
 from seqtide.mining.bitmaps.index import Index
 from seqtide.mining.bitmaps.layout import lay_out
-from seqtide.mining.counts import EVERYTHING, SUPPORT, Counts, Request, add, add_lists, zero
+from seqtide.mining.counts import SUPPORT, Counts, Request, add, add_lists, zero
 from seqtide.mining.requests import Numbers, given
 from seqtide.mining.sequences.gathering import Chosen, Piece
 from seqtide.mining.sequences.selection import Selection
@@ -118,8 +118,8 @@ class Shard:
         supports, totals, listed, answered, work = counts = zero(request)
         if not (indexes := self._change if change else self._indexes):
             return counts
-        if len(indexes) > 1:  # What is low in one index may be high in their sum.
-            request = request._replace(least=EVERYTHING, floor=0)
+        if len(indexes) > 1:
+            request = request.summable()
         space = scratch(request, indexes)
         for index in indexes:
             rows, size, spent = count(index, request, allowance, space, supports, totals)
@@ -153,8 +153,8 @@ class Shards:
             return horizon.occurrences <= 2 * ONE_SHARD
         return SHARD <= 4 * horizon.occurrences // len(self.each) <= 16 * SHARD
 
-    def slide(self, slide: Slide, lengths: NDArray[np.int32]) -> None:
-        parts = self._divide(lengths)
+    def slide(self, slide: Slide, horizon: Horizon) -> None:
+        parts = self._divide(horizon.customers.count)
         self.each += [Shard(self.selection, [], lowest, own[:0]) for lowest, own in parts[len(self.each) :]]
         on_threads(lambda n: self.each[n].slide(slide, parts[n][1]), range(len(parts)), self._threads)
 
@@ -164,7 +164,7 @@ class Shards:
         if len(shards) == 1:
             return shards[0].count(request, allowance, change)
         if not change:
-            request = request._replace(least=EVERYTHING, floor=0)
+            request = request.summable()
 
         def total(bounds: tuple[int, int]) -> Counts:
             own = shards[bounds[0] : bounds[1]]
@@ -184,3 +184,16 @@ class Shards:
         """The lowest id of each shard, and a copy of its part of `lengths`."""
         starts = range(0, max(1, len(lengths)), self._width)
         return [(lowest, lengths[lowest : lowest + self._width].copy()) for lowest in starts]
+
+
+def shards_of(horizon: Horizon, selection: Selection, threads: int | None, every: int = 1) -> Shards:
+    """Of all customers, or of one in `every`."""
+    lengths = horizon.customers.count
+    if every > 1:
+        lengths = np.zeros_like(lengths)
+        lengths[::every] = horizon.customers.count[::every]
+    return Shards(selection, windows_of(horizon), lengths, threads)
+
+
+def windows_of(horizon: Horizon) -> list[Window]:
+    return list(horizon.windows.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from copy import copy
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from seqtide.events import Events
 from seqtide.window.names import Names
 from seqtide.window.window import Batch, Window, close, tally
+
+T = TypeVar("T")
 
 
 class Horizon:
@@ -51,6 +54,14 @@ class Horizon:
     def size(self) -> int:
         """All item occurrences held."""
         return self.occurrences + self.waiting_occurrences
+
+    def adapt(self, reader: T) -> T:
+        """A class or function that reads windows or customers, or its counterpart if those are held elsewhere."""
+        return reader
+
+    def customers_with(self, transactions: int) -> int:
+        """How many customers have at least so many."""
+        return int(np.count_nonzero(self.customers.count >= transactions))
 
     def add(self, events: Events, windows: NDArray[np.int64]) -> None:
         """Hold `events`, each of which has items, for the slide that reaches its entry in `windows`."""

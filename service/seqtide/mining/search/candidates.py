@@ -7,7 +7,7 @@ import numpy as np
 from seqtide.kernels import inner
 from seqtide.mining.bitmaps.bits import int64
 from seqtide.mining.counts import I_STEP, S_STEP
-from seqtide.mining.search.tree import ASKED, COUNTED, NONE, ROOT, SKIPPED, Goal, Tree
+from seqtide.mining.search.tree import ASKED, COUNTED, NEW, NONE, ROOT, SKIPPED, Goal, Tree
 
 _FEW_ITEMS = 128
 """With more frequent items than this, a pattern that any could extend gets no list: shards say which they met."""
@@ -27,10 +27,13 @@ def prepare(tree: Tree, known: Tree, goal: Goal, at: int) -> bool:
     if node.parent != ROOT and at != ROOT and (node.suffix == NONE or not tree.nodes[node.suffix].expanded):
         node.suffix = tree.singles[node.item]
 
-    counted = (node.plain or node.step != NONE) and node.fingerprinted == needs_fingerprint(goal, node)
+    knows_step = node.plain or node.step != NONE
+    if not knows_step and tree.progress[0].redundant > 0 and not goal.distinct:
+        return False  # It is probably redundant too, and its extensions would be counted in vain.
+    counted = knows_step and node.fingerprinted == needs_fingerprint(goal, node)
     for kind in range(2):
         fan = tree.fans[2 * at + kind]
-        if fan.first == NONE:
+        if fan.state == NEW:
             # A pattern that is too short is worth joining items to only if some step can follow it.
             depends = kind == I_STEP and goal.itemsets and node.length < goal.min_length
             if depends and tree.fans[2 * at].state == ASKED:

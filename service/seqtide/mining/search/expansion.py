@@ -69,7 +69,8 @@ def add_node(tree: Tree, goal: Goal, parent: int, kind: int, item: int, support:
             node.prefix = above.prefix
             node.ends |= above.ends
     for own in range(2 * at, 2 * at + 2):
-        tree.fans[own].state, tree.fans[own].first, tree.fans[own].rest = NEW, NONE, NONE
+        fan = tree.fans[own]
+        fan.state, fan.first, fan.last, fan.rest = NEW, NONE, NONE, NONE
     if parent == ROOT:
         tree.singles[item] = at
     return at

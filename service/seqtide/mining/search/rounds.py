@@ -93,7 +93,7 @@ def record(
 ) -> None:
     """Store the counts, and put the nodes back on the frontier. `room` has a place for each item."""
     progress, (rows, first, _, least, _), listed = tree.progress[0], asked.request, int64(0)
-    progress.work += counts.work
+    progress.work, progress.redundant = progress.work + counts.work, 0
     for row in range(len(rows)):
         at = int64(asked.nodes[row])
         if at == NONE:
@@ -116,6 +116,7 @@ def record(
                 listed += 1
             node.plain = common == 0
             complete_step(tree, goal, at, room[:common])
+            progress.redundant += 1 if node.redundant else -1
         if node.redundant:
             progress.edges = edges
         else:

@@ -71,6 +71,7 @@ PROGRESS = record_type(
     closed=np.int64,
     closed_above=np.int64,  # how many closed patterns the levels above have
     admitted=np.int64,  # how many patterns, closed or not, the query admits down to that level
+    redundant=np.int64,  # how many more of the last round's nodes were redundant than not
     done=np.bool_,
     cut=np.bool_,
 )
