@@ -35,7 +35,7 @@ class Run:
         self.clocks, self.odd, self._bad = WrongClocks(self.rng), {}, set()
         self._rounds, self._ends, self._checkpoints = 0, {}, {}
         self._loop, self._clients = asyncio.Runner(), []
-        rig.constants["stream.member.SESSION_SECONDS"] = 2
+        rig.constants["stream.member.SESSION_SECONDS"] = 1.5
 
     def __enter__(self):
         with ExitStack() as on_failure:
@@ -170,7 +170,7 @@ class Run:
         expected = [tick for tick in rig.mined(counted, **self.query) if _end(tick) - 60 <= flushed_at]
         ticks = rig.ticks(len(expected))
         for tick, mined in zip(ticks, expected, strict=False):
-            assert _without_word_of_expiry(answer(tick)) == mined
+            assert _comparable(tick, flushed_at) == _comparable(mined, flushed_at)
         assert all(flushed_at < _end(tick) - 60 <= time.time() for tick in ticks[len(expected) :])
         assert all(tick["complete"] for tick in ticks)
         expired = {place for place, reason in letters.items() if reason == "expired"}
@@ -224,9 +224,10 @@ def _end(tick):
     return datetime.fromisoformat(tick["end"]).timestamp()
 
 
-def _without_word_of_expiry(tick):
-    """`mine` is given no event that expired."""
-    note = re.sub(
-        r"[\d,]+ events since the previous tick came too late[^.]*\. ?", "", tick.pop("note", "")
-    ).strip()
-    return tick | ({"note": note} if note else {})
+def _comparable(tick, flushed_at):
+    """Without two notes. `mine` is given no event that expired, and does not stop at the present."""
+    tick = answer(tick)
+    note = re.sub(r"[\d,]+ events since the previous tick came too late[^.]*\. ?", "", tick.pop("note", ""))
+    if _end(tick) > flushed_at:
+        note = note.partition("The data ends early")[0]
+    return tick | {"note": note.strip()}

@@ -1,4 +1,4 @@
-"""Three real brokers and their controller, which gives up on a silent broker after 3 s in place of Kafka's 9."""
+"""Three real brokers and their controller, which gives up on a silent broker after 2 s in place of Kafka's 9."""
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,7 @@ _SHARED = {
     "transaction.state.log.replication.factor": "3",
     "transaction.state.log.min.isr": "2",
     "group.min.session.timeout.ms": "1000",
-    "broker.session.timeout.ms": "3000",
+    "broker.session.timeout.ms": "2000",
     "broker.heartbeat.interval.ms": "300",
     "replica.fetch.backoff.ms": "100",
 }
