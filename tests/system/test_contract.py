@@ -53,7 +53,7 @@ def test_real_messages_fit_the_schemas(rig):
     assert [report["outcome"] for report in reports] == ["match", "mismatch", "unchecked"]
     letters = [headers for headers, _ in rig.letters(2)]
     (avro,) = (headers["message"] for headers in letters if headers["reason"] == "avro")
-    assert avro == "Avro and Confluent-framed messages are not read yet"
+    assert "--schema-registry" in avro
     events = [json.loads(r.value) for r in rig.records("transactions") if b"customer" in r.value]
     assert len(events) > 500
     for name, messages in {

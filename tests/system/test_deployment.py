@@ -25,6 +25,7 @@ USERS_SETTINGS = {
     "SEQTIDE_WINDOW_LENGTH": "2s",
     "SEQTIDE_WINDOW_COUNT": "5",
     "SEQTIDE_TOKEN": "tea",
+    "SEQTIDE_TRACK": "checkout -> purchase",
     "RECONCILE_EVERY": "2s",
 }
 RULES = yaml.safe_load((ROOT / "deploy/prometheus/alerts.yml").read_text())["groups"][0]["rules"]
@@ -137,6 +138,12 @@ def test_every_alert_is_evaluated_and_none_is_raised(stack):
     # Until a first tick has been reconciled, some rules are rightly pending.
     assert len(until(rules, "healthy rules that are not even pending")) == len(RULES)
     for name in {name for rule in RULES for name in re.findall(r"seqtide_\w+(?:\{.*?\})?", rule["expr"])}:
+        assert stack.ask("query", query=name)["result"], name
+
+
+def test_the_example_rule_names_what_workers_export(stack):
+    example = (ROOT / "deploy/prometheus/funnel.example.yml").read_text()
+    for name in set(re.findall(r"(?<!:)seqtide_\w+(?:\{.*?\})?", example)):
         assert stack.ask("query", query=name)["result"], name
 
 

@@ -26,4 +26,5 @@ def test_an_installed_package_runs_the_demo(source, tmp_path):
         (package,) = tmp_path.glob("seqtide-*.whl")
     run("env/bin/pip", "install", package, cwd=tmp_path)
     lines = run("env/bin/seqtide", "demo", "--ticks", "3", "--json", cwd=tmp_path).splitlines()
-    assert json.loads(lines[-1])["patterns"][0]["steps"][0] == ["espresso machine"]
+    *_, last = (tick for tick in map(json.loads, lines) if "name" not in tick)
+    assert last["patterns"] and last["tracked"][0]["steps"] == [["checkout"], ["purchase"]]
