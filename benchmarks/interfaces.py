@@ -114,7 +114,9 @@ def requests(url: str, paths: dict[str, str]) -> dict[str, float]:
         address = f"{url}{path}{'&' if '?' in path else '?'}{paths[path]}"
         urllib.request.urlopen(address.replace(" ", "%20")).read()
 
-    return {f"GET `{path}`": wall(partial(get, path)) for path in paths}
+    # The first explanation of a horizon prepares it for those that follow.
+    first = {"GET `/api/explain`, the first": wall(partial(get, "/api/explain"), runs=1)}
+    return first | {f"GET `{path}`": wall(partial(get, path)) for path in paths}
 
 
 def run(kafka: Broker) -> None:

@@ -30,7 +30,7 @@ class Ticks(list[Tick]):
 
     def to_polars(self) -> pl.DataFrame:
         """A row for each pattern of each tick."""
-        return ticks_frame(self)
+        return _patterns_frame(self)
 
     def to_pandas(self) -> Any:
         return to_pandas(self.to_polars())
@@ -47,7 +47,7 @@ class Ticks(list[Tick]):
 def frame(answer: Shown) -> pl.DataFrame:
     """A row for each pattern of a tick, each step of an explanation, or each item that comes next."""
     if isinstance(answer, Tick):
-        return ticks_frame([answer])
+        return _patterns_frame([answer])
     assert isinstance(answer, Outlook)
     if isinstance(answer, Explanation):
         return _funnel_frame(answer)
@@ -128,6 +128,12 @@ def _html_row(steps: list[list[str]], figure: int, share: float, aside: str) -> 
     bar = f'<div style="height:8px;border-radius:4px;background:#0d9488;width:{120 * share:.0f}px"></div>'
     left = '<td style="text-align:left">'
     return f"<tr>{left}{chips}</td><td>{figure:,}</td><td>{bar}</td>{left}{aside}</td></tr>"
+
+
+def _patterns_frame(ticks: Sequence[Tick]) -> pl.DataFrame:
+    """What is read first stands first, since a wide frame is printed without its middle."""
+    leading = ("pattern", "support", "observed", "expected")
+    return ticks_frame(ticks).select(*leading, pl.exclude(leading))
 
 
 def _funnel_frame(found: Explanation) -> pl.DataFrame:

@@ -55,7 +55,10 @@ def _view(found: Explanation) -> Group:
         for number, (ts, tc) in enumerate(zip(found.ts, found.tc, strict=True), 1)
         if ts
     ]
-    following = [(f"{n.support:,}", f"{n.confidence:.1%}", *_chance(n), n.item) for n in found.next]
+    following = [
+        (f"{n.support:,}", f"{n.confidence:.1%}", *_chance(n), "yes" if n.stands_out else "", n.item)
+        for n in found.next
+    ]
     samples = [
         ("" if at else sample.customer, iso(transaction.time), _basket(step, transaction.items))
         for sample in found.samples
@@ -68,7 +71,9 @@ def _view(found: Explanation) -> Group:
         "",
         *_table(("support", "went on", "finishers' median wait", "TC", "step"), funnel),
         *_table(("step", "TS: (customer, transaction)"), pairs),
-        *_table(("support", "confidence", "observed", "expected", "ratio", "comes next"), following),
+        *_table(
+            ("support", "confidence", "observed", "expected", "ratio", "stands out", "comes next"), following
+        ),
         *_table(("customer", "time", "transaction"), samples),
     )
 

@@ -9,6 +9,8 @@ from seqtide.window.horizon import Horizon
 _COMPARED = 5_000
 """A misspelt name is compared with only so many of the commonest items, since each comparison is slow."""
 _LONGEST_COMPARED = 200
+_LONGER_AT_MOST = 5
+"""`cart` may mean `add_to_cart`, but `x` does not mean every name that has one."""
 
 
 def items_like(horizon: Horizon, text: str, count: int) -> list[tuple[str, int]]:
@@ -26,5 +28,6 @@ def items_like(horizon: Horizon, text: str, count: int) -> list[tuple[str, int]]
 
 def no_such_item(horizon: Horizon, item: str) -> str:
     """A sentence on an item that no transaction holds, with the nearest that one does."""
-    nearest = [f" Did you mean {name!r}?" for name, _ in items_like(horizon, item, 1)]
+    alike = [name for name, _ in items_like(horizon, item, 1) if len(name) <= _LONGER_AT_MOST * len(item)]
+    nearest = [f" Did you mean {name!r}?" for name in alike]
     return f"No transaction holds {item!r}.{''.join(nearest)}"

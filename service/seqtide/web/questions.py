@@ -12,13 +12,14 @@ import polars as pl
 from aiohttp import web
 from yarl import URL
 
-from seqtide.explaining.answers import explain, what_next
+from seqtide.errors import InputError, SeqtideError
+from seqtide.explaining.answers import Explainer
 from seqtide.explaining.customers import customers_of
 from seqtide.explaining.items import items_like, no_such_item
 from seqtide.explaining.question import Who
 from seqtide.files.output import table_bytes
 from seqtide.patterns import Published
-from seqtide.settings import Mining, Query
+from seqtide.settings import Limits, Mining, Query
 from seqtide.ticker.segment import Snapshot, answer
 from seqtide.units import iso, micros, moment
 from seqtide.web import parameters as p
@@ -30,6 +31,7 @@ MAX_QUESTIONS = 8
 """One is worked on, and the others wait."""
 KEPT_LISTS = 4
 """How many lists of customers stay, so that their later pages outlive their horizon."""
+_PREPARED_SECONDS = 60
 T = TypeVar("T")
 
 
@@ -89,6 +91,8 @@ class Questions:
         self._settings, self._find = settings, find
         self._thread = ThreadPoolExecutor(1, "questions")
         self._under_way = 0
+        self._prepared: tuple[Snapshot, Limits, Explainer] | None = None
+        self._forgetting: asyncio.TimerHandle | None = None
         self._lists: OrderedDict[_ListKey, _List] = OrderedDict()
 
     async def queries(self, _: web.Request, __: p.Nothing) -> web.StreamResponse:
@@ -111,7 +115,7 @@ class Questions:
 
         def work(snapshot: Snapshot) -> Reply:
             p.admit([asked.steps], snapshot.horizon)
-            return Reply.of(explain(snapshot, asked))
+            return Reply.of(self._explainer(snapshot, asked.limits).explain([asked])[0])
 
         return (await self.ask(asked, work)).response()
 
@@ -120,7 +124,7 @@ class Questions:
 
         def work(snapshot: Snapshot) -> Reply:
             p.admit([asked.steps], snapshot.horizon)
-            return Reply.of(what_next(snapshot, asked))
+            return Reply.of(self._explainer(snapshot, asked.limits).what_next([asked])[0])
 
         return (await self.ask(asked, work)).response()
 
@@ -158,8 +162,30 @@ class Questions:
             if asked.end and micros(asked.end) != snapshot.end:
                 raise Refusal(410, f"no horizon that ends at {iso(asked.end)} is held; ask again without end")
             return await asyncio.get_running_loop().run_in_executor(self._thread, work, snapshot)
+        except InputError as error:
+            raise Refusal(400, str(error)) from None
+        except SeqtideError as error:
+            raise Refusal(503, f"{error}; try again shortly") from None
         finally:
             self._under_way -= 1
+            self._forget_later()
+
+    def _explainer(self, snapshot: Snapshot, limits: Limits) -> Explainer:
+        """The last one if it fits, since a reader opens one pattern after another and preparing takes longest."""
+        prepared = self._prepared
+        if not (prepared and prepared[0] is snapshot and prepared[1] == limits):
+            prepared = self._prepared = snapshot, limits, Explainer(snapshot, limits)
+        return prepared[2]
+
+    def _forget_later(self) -> None:
+        """Free the prepared horizon once questions stop."""
+
+        def forget() -> None:
+            self._prepared = None
+
+        if self._forgetting:
+            self._forgetting.cancel()
+        self._forgetting = asyncio.get_running_loop().call_later(_PREPARED_SECONDS, forget)
 
     def _keep(self, key: _ListKey, found: _List) -> None:
         self._lists[key] = found
