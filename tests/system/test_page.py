@@ -475,3 +475,13 @@ def test_a_frozen_kafka_is_not_called_live(visit, tmp_path):
         finally:
             broker.process.send_signal(signal.SIGCONT)
         expect(page.locator("#alarm")).to_be_hidden()
+
+
+def test_it_says_when_history_waits_for_a_flush_and_when_much_has_expired(visit, rig):
+    page = visit(rig.worker(**SETTINGS).ready().url)
+    rig.run("send", rig.file(EVENTS))
+    expect(page.locator("#notices")).to_contain_text("seqtide flush")
+    rig.run("flush")
+    expect(page.locator("#notices")).not_to_contain_text("seqtide flush")
+    aside(rig.produce, [event | {"time": START - 3600} for event in EVENTS[:200]])
+    expect(page.locator("#notices")).to_contain_text("Much of the input came too late")

@@ -24,9 +24,11 @@ from seqtide.web.recent import KEPT_TICKS, ListKey, Recent
 EXPLAINED = 100
 """The most patterns of one tick that are explained."""
 EXPLAINED_IN_ALL = 2_000
-"""Each takes about 2 kB of the file."""
+"""Each takes 2 to 3 kB of the file."""
 TRANSACTIONS_IN_ALL = 100_000_000
 """An explanation reads its tick's transactions, so this many bound the time for all."""
+_SMALL_TICK = 500_000
+"""In transactions. Ordering what comes next by ratio takes four times as long as the rest of an explanation."""
 _NEXT, _OTHER_ITEMS = 5, 4
 
 
@@ -54,7 +56,8 @@ class Report:
         for tick, count in _shares(list(ticks.values())):
             key, period = ListKey(tick.segment, tick.name), (micros(tick.start), micros(tick.end))
             horizon = snapshot(tick.segment, parts[tick.segment], *period, self._settings.window_count)
-            found = _explanations(tick, horizon, count, both_orders=tick is ticks[key][-1])
+            both_orders = tick is ticks[key][-1] and tick.transactions <= _SMALL_TICK
+            found = _explanations(tick, horizon, count, both_orders)
             explanations.setdefault(key, []).extend(found)
         shown = sum(map(len, kept.values()))
         data = {
@@ -106,7 +109,7 @@ def _shares(lists: list[list[Tick]]) -> list[tuple[Tick, int]]:
 
 
 def _explanations(tick: Tick, horizon: Snapshot, count: int, both_orders: bool) -> list[Any]:
-    """Of the first `count` patterns. With `both_orders`, each also has what comes next by ratio, which costs most."""
+    """Of the first `count` patterns. With `both_orders`, each also has what comes next by ratio."""
     assert tick.query
     cohort = () if tick.query.cohort is None else (tick.query.cohort,)
     limits = Limits.of(tick.query).model_copy(update={"exclude": tick.query.exclude + cohort})

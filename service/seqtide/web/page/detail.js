@@ -112,7 +112,7 @@ function tools({ steps, funnel }, { state, isLive, isPaused }, { download, toggl
   );
 }
 
-/** A report has both orders only for its last tick. */
+/** A report has both orders only for some patterns. */
 function nextView({ steps, next, next_by_ratio }, order, canMine, actions) {
   const orderButton = (value, text) =>
     button("button", { value: `by ${value}`, "aria-pressed": order === value }, text, () =>
