@@ -11,6 +11,7 @@ from ranks import brute
 from ranks.shops import shop
 from seqtide.files import read
 from seqtide.ranks.budget import Budget
+from seqtide.ranks.statistic import bar
 from seqtide.settings import Mining
 from seqtide.ticker.segment import whole_ticks
 from shared import SHARED, needs_shared
@@ -62,6 +63,18 @@ def test_items_dealt_at_random_have_no_pair(file):
     tick = surprises(events, max_length=2)
     assert (tick.patterns, tick.complete) == ([], True)
     assert tick.note.startswith("Nothing stands out")
+
+
+@pytest.mark.parametrize("top", [1, 2, 5])
+def test_what_makes_a_target_rarer_is_listed_however_few_took_it(top, monkeypatch):
+    """Two customers take a and b, then take much and never buy. The others are quick to buy."""
+    monkeypatch.setattr("seqtide.ranks.rank._FIRST_BATCH", 1)
+    stuck = [(who, time, [item]) for who in "xy" for time, item in enumerate(["a", "b", *"c" * 300])]
+    quick = [(who, time, [item]) for who in range(600) for time, item in enumerate(["cde"[who % 3], "buy"])]
+    query = {"rank": "surprise", "ends_with": "buy", "top": top, "max_length": 3}
+    (tick,) = whole_ticks(columns(stuck + quick), Mining(window_count=1, **query))
+    assert brute.rows(tick) == brute.standing_out(stuck + quick, tick, query, 1, bar)
+    assert top < 5 or "a → buy" in map(str, tick.patterns)
 
 
 def process_log(cases=600):

@@ -48,11 +48,13 @@ class Rank(ABC):
             longer: Found = {}
             for batch in _batches(len(growing)):
                 needed = self.support_needed(max(self.bar, best.threshold))
-                chains = growing[batch][supports[batch] >= needed]
-                if len(chains) and not self.budget.cut:
-                    found = self.extend(chains, int(np.count_nonzero(self.supports >= needed)))
+                chains, promising = growing[batch], supports[batch] >= needed
+                if promising.any() and not self.budget.cut:
+                    found = self.extend(chains[promising], int(np.count_nonzero(self.supports >= needed)))
                     best.offer(found)
                     longer |= found
+                if not promising.all() and not self.budget.cut:
+                    best.offer(self.despite_support(chains[~promising]))
             standing = [chain for chain, chance in longer.items() if self.stands_out(chance)]
             if not standing or length == max_length or self.budget.cut:
                 return
@@ -69,6 +71,10 @@ class Rank(ABC):
     @abstractmethod
     def support_needed(self, score: float) -> int:
         """No pattern with less support than this has such a score, and so none that extends one."""
+
+    def despite_support(self, chains: Ints) -> Found:
+        """The exceptions to that, of those that extend `chains` by one step. They are not extended."""
+        return {}
 
     @abstractmethod
     def singles(self) -> Found:

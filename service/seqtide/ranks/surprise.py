@@ -42,8 +42,19 @@ class Surprise(Rank):
         return chance.observed > chance.expected
 
     def support_needed(self, score: float) -> int:
-        """What makes the target rarer can have any score with no support at all."""
-        return 0 if self._rule.target >= 0 else least_reaching(self._highest_scores, score)
+        likelier = least_reaching(self._highest_scores, score)
+        if self._rule.target < 0:
+            return likelier
+        # What makes the target rarer needs no support itself, but scores at most twice that of each rival.
+        # Any shorter part of its lead-in is in one of the two rivals, though not always in the first.
+        return 0 if self.reach.limited else min(likelier, int(score / 2) - 1)
+
+    def despite_support(self, chains: Ints) -> Found:
+        target = self._rule.target
+        if target < 0:
+            return {}
+        tried = self._against_both(sorted((*own, target) for own in chains.tolist() if target not in own))
+        return {chain: chance for chain, chance in tried.items() if not self.stands_out(chance)}
 
     def extend(self, chains: Ints, items: int) -> Found:
         passed: Found = {}
