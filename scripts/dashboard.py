@@ -51,6 +51,10 @@ GRAPHS = [
         "miners reloading": "sum(seqtide_recovering)",
         "seconds of the last reload": "max(seqtide_recovery_duration_seconds or vector(0))",
     }),
+    ("Conditions that need a look", "bool", {
+        name.replace("_", " "): f"max(seqtide_{name})"
+        for name in ("input_rejected", "registry_waiting", "query_differs", "awaiting_flush")
+    }),
     ("Tracked funnels: the share who finish", "percentunit", {
         FUNNEL: "max by (query, segment, pattern) (seqtide_tracked_conversion_ratio)",
     }),

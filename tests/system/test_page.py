@@ -458,7 +458,8 @@ def test_named_lists_tracked_funnels_a_long_pause_and_a_rebuild(visit, rig):
     worker.stop()
     windows = {"window_length": "10s", "window_count": 2}
     rig.run("rebuild", "--yes", *flags(**windows))
-    rig.worker(environment, **settings | windows, port=worker.port).ready()
+    rig.worker(environment, **settings | windows, port=worker.port)
+    until(lambda: worker.get("/readyz")[0] == 200, "its successor")
     rig.run("flush")
     assert_lists(page, seqtide.mine(SHOP, **windows, **queries["odd"])[-1].patterns)
     expect(page.locator("#slider")).to_have_attribute("max", "3")
