@@ -69,6 +69,7 @@ def test_items_dealt_at_random_have_no_pair(file):
 def test_what_makes_a_target_rarer_is_listed_however_few_took_it(top, monkeypatch):
     """Two customers take a and b, then take much and never buy. The others are quick to buy."""
     monkeypatch.setattr("seqtide.ranks.rank._FIRST_BATCH", 1)
+    monkeypatch.setattr("seqtide.ranks.rank._BATCH_GROWTH", 2)
     stuck = [(who, time, [item]) for who in "xy" for time, item in enumerate(["a", "b", *"c" * 300])]
     quick = [(who, time, [item]) for who in range(600) for time, item in enumerate(["cde"[who % 3], "buy"])]
     query = {"rank": "surprise", "ends_with": "buy", "top": top, "max_length": 3}
