@@ -7,6 +7,7 @@ import random
 import socket
 import ssl
 import sys
+import urllib.request
 import uuid
 from datetime import date, datetime
 from decimal import Decimal
@@ -138,6 +139,15 @@ def test_formats_and_versions_mix_on_one_topic(url, client, protos, avro_tea):
 def test_a_frame_may_stand_in_a_header(url, avro_tea):
     records = [record(avro_tea[5:], headers=[(framing.SCHEMA_HEADER, avro_tea[:5])]), record(PLAIN)]
     assert outcomes(ready(url, records).decode_records(records)[0]) == [TEA, TEA]
+
+
+def test_a_guid_in_a_header_is_looked_up(url, avro_tea):
+    """The registry of these tests has no GUIDs, so the gateway answers for one."""
+    guid = uuid.UUID(int=7)
+    stored = urllib.request.urlopen(f"{url}/schemas/ids/{int.from_bytes(avro_tea[1:5])}").read()
+    records = [record(avro_tea[5:], headers=[(framing.SCHEMA_HEADER, b"\1" + guid.bytes)])]
+    with gateway(url, lambda request: request.path == f"/schemas/guids/{guid}" and (200, stored)) as front:
+        assert outcomes(ready(front, records).decode_records(records)[0]) == [TEA]
 
 
 @pytest.mark.parametrize("wide_union", [False, True], ids=["polars", "fastavro"])

@@ -78,6 +78,7 @@ def test_format(rig, registry, writers, name):
     rig.worker(partitions=2, schema_registry=registry, **FIELDS | WINDOWS).ready()
     produce(rig, orders([writers[name]] if name in writers else writers.values()))
     check(rig, PLAIN, "--schema-registry", registry)
+    assert "lines.sku" in rig.run("inspect", "--schema-registry", registry).stdout
 
 
 def test_ingest_waits_for_the_registry_and_says_so(rig, registry, writers):
