@@ -5,6 +5,7 @@ import click
 from seqtide.cli.options import json_option, single_option, with_settings
 from seqtide.cli.terminal import announce_compiling, progress, say, show
 from seqtide.settings import Mining
+from seqtide.settings.query import RATIOS
 
 
 @click.command()
@@ -33,6 +34,10 @@ def mine(
     from seqtide.api import ticks
     from seqtide.files import read
 
+    as_published = output.suffix.lower() in (".jsonl", ".ndjson") if output else as_json
+    for_people = report or not as_published
+    if for_people and "window_length" in settings.model_fields_set and settings.ratios is None:
+        settings = settings.model_copy(update={"ratios": RATIOS})
     page = None
     if report:
         from seqtide.web.report import Report
