@@ -35,6 +35,16 @@ def test_planted_habits_are_found():
         assert {str(pattern) for pattern in tick.patterns} >= habits.keys(), seed
 
 
+def test_heavy_customers_raise_lift_and_not_the_fair_ratio():
+    rng = np.random.default_rng(0)
+    visits = [(who, time) for who in range(3_000) for time in rng.integers(0, 10**6, 2 if who % 10 else 40)]
+    events = columns([(f"c{who}", int(time), [f"i{rng.integers(40)}"]) for who, time in visits])
+    (tick,) = whole_ticks(events, Mining(distinct=True, max_length=2))
+    assert min(pattern.lift for pattern in tick.patterns) > 2
+    # These are the luckiest 20 of 1,560 pairs, so they lie somewhat above 1.
+    assert 1 < np.mean([pattern.observed / pattern.expected for pattern in tick.patterns]) < 1.3
+
+
 def rows(tick, count):
     return [(str(p), p.observed, round(p.expected)) for p in tick.patterns if len(p.steps) == 2][:count]
 

@@ -1,7 +1,6 @@
 """Customers' histories, laid out to find what follows a pattern and how much was taken there."""
 
 from functools import partial, reduce
-from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
     from seqtide.mining.matching import Histories
 
 Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
 Records = NDArray[np.void]
 
 # One record, so that a visit to a transaction costs one cache miss.
@@ -40,14 +40,14 @@ class Index(NamedTuple):
 
     transactions: Records
     """With one more at the end, which only bounds the last."""
-    time: NDArray[np.int64]
+    time: Longs
     baskets: Ints
     """The items of each transaction."""
     firsts: Records
     """Those of them that are new to the customer."""
     postings: Ints
     """The transactions that hold each item."""
-    offsets: NDArray[np.int64]
+    offsets: Longs
     """Where each item's start in `postings`."""
     windows: int
 
@@ -59,11 +59,9 @@ class Index(NamedTuple):
         return self.postings[self.offsets[item] : self.offsets[item + 1]]
 
 
-def index_of(shards: list["Histories"], numbers: Ints, items: int, starts: NDArray[np.int64]) -> Index:
+def index_of(shards: list["Histories"], numbers: Ints, items: int, starts: Longs) -> Index:
     """`numbers` gives each item id its number below `items`, or -1. Window w begins at `starts[w]`."""
-    customers, weights = _chain([shard.first for shard in shards]), _chain([shard.start for shard in shards])
-    time = np.concatenate([np.empty(0, np.int64), *(shard.time for shard in shards)])
-    ids = np.concatenate([np.empty(0, np.int32), *(shard.items for shard in shards)])
+    customers, time, weights, ids = shards[0][1:] if len(shards) == 1 else _joined(shards)
     transactions, baskets, firsts, offsets = _lay_out(customers, time, weights, ids, numbers, items, starts)
     postings = _transpose(transactions, baskets, offsets)
     return Index(transactions, time, baskets, firsts, postings, offsets, len(starts))
@@ -81,22 +79,31 @@ def with_itemsets(index: Index, itemsets: list[tuple[int, ...]]) -> Index:
     )
 
 
-def _chain(offsets: list[NDArray[np.int64]]) -> NDArray[np.int64]:
+def _joined(shards: list["Histories"]) -> tuple[Longs, Longs, Longs, Ints]:
+    time = np.concatenate([np.empty(0, np.int64), *(shard.time for shard in shards)])
+    ids = np.concatenate([np.empty(0, np.int32), *(shard.items for shard in shards)])
+    return _chain([shard.first for shard in shards]), time, _chain([shard.start for shard in shards]), ids
+
+
+def _chain(offsets: list[Longs]) -> Longs:
     """The offsets of several arrays' parts, once the arrays are joined."""
-    bases = accumulate((own[-1] for own in offsets), initial=0)
-    return np.concatenate([[0], *(own[1:] + base for own, base in zip(offsets, bases, strict=False))])
+    joined, at = np.zeros(1 + sum(len(own) - 1 for own in offsets), np.int64), 0
+    for own in offsets:
+        np.add(own, joined[at], out=joined[at : at + len(own)])
+        at += len(own) - 1
+    return joined
 
 
 @kernel
 def _lay_out(
-    customers: NDArray[np.int64],
-    time: NDArray[np.int64],
-    weights: NDArray[np.int64],
+    customers: Longs,
+    time: Longs,
+    weights: Longs,
     ids: Ints,
     numbers: Ints,
     items: int,
-    starts: NDArray[np.int64],
-) -> tuple[Records, Ints, Records, NDArray[np.int64]]:
+    starts: Longs,
+) -> tuple[Records, Ints, Records, Longs]:
     transactions = np.empty(len(time) + 1, TRANSACTION)
     baskets, firsts = np.empty(len(ids), np.int32), np.empty(len(ids) + 1, FIRST)
     offsets, taken_by = np.zeros(items + 1, np.int64), np.full(items, -1, np.int32)
@@ -135,7 +142,7 @@ def _lay_out(
 
 
 @kernel
-def _transpose(transactions: Records, baskets: Ints, offsets: NDArray[np.int64]) -> Ints:
+def _transpose(transactions: Records, baskets: Ints, offsets: Longs) -> Ints:
     postings, cursor = np.empty(len(baskets), np.int32), offsets.copy()
     for t in range(len(transactions) - 1):
         for at in range(transactions[t]["basket"], transactions[t + 1]["basket"]):
