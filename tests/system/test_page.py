@@ -457,7 +457,7 @@ def test_named_lists_tracked_funnels_a_long_pause_and_a_rebuild(visit, rig):
     assert_lists(page, ticks[-1].patterns)
     worker.stop()
     windows = {"window_length": "10s", "window_count": 2}
-    rig.run("rebuild", "--yes", *flags(**windows))
+    rig.run("rebuild", "--yes", *flags(**settings | windows), env=environment)
     rig.worker(environment, **settings | windows, port=worker.port)
     until(lambda: worker.get("/readyz")[0] == 200, "its successor")
     rig.run("flush")
