@@ -486,3 +486,10 @@ def test_it_says_when_history_waits_for_a_flush_and_when_much_has_expired(visit,
     expect(page.locator("#notices")).not_to_contain_text("seqtide flush")
     aside(rig.produce, [event | {"time": START - 3600} for event in EVENTS[:200]])
     expect(page.locator("#notices")).to_contain_text("Much of the input came too late")
+
+
+def test_a_report_states_its_limits_and_what_it_leaves_out(visit, tmp_path):
+    seqtide.report(EVENTS, tmp_path / "out.html", window_length="7s", top=2, max_gap="30s", exclude="i4")
+    page = visit((tmp_path / "out.html").as_uri())
+    expect(page.locator("#subject")).to_contain_text("leaves out 9 earlier ticks")
+    expect(page.locator("#facts")).to_have_text(re.compile("steps at most 30s apart · without .i4.$"))

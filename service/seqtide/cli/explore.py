@@ -8,6 +8,7 @@ from pydantic import Field, SecretStr
 from seqtide.cli.options import with_settings
 from seqtide.cli.running import run_until_stopped
 from seqtide.cli.terminal import announce_compiling, say
+from seqtide.errors import InputError
 from seqtide.settings import Group, Mining, Service
 
 
@@ -39,11 +40,14 @@ def explore(files: tuple[str, ...], settings: Exploring) -> None:
     from seqtide.files import read
     from seqtide.web.assets import title_of
     from seqtide.web.explorer import Explorer
+    from seqtide.web.guard import Guard
     from seqtide.web.site import bind
 
     service = Service(**dict(Listening.of(settings)))
     announce_compiling()
     with bind(service) as listener:
+        if Guard(service, listener.getsockname()[0]).locked:
+            raise InputError("the page names customers, so beyond loopback it needs SEQTIDE_TOKEN; set that")
         events = read(list(files), settings, say, inform=say)
         explorer = Explorer(service, listener, title_of(files), events, settings)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host

@@ -4,6 +4,7 @@ import { drawDetail } from "./detail.js";
 import { byId, setText } from "./dom.js";
 import { exportCsv, exportCustomers, exportJson, exported } from "./export.js";
 import { bindFilters, drawFilters } from "./filters.js";
+import { counted, isolated } from "./format.js";
 import { scheduler } from "./frames.js";
 import { drawConnection, drawHeading, drawStepper } from "./heading.js";
 import { bindKeys } from "./keys.js";
@@ -96,7 +97,8 @@ byId("close").onclick = () => {
   (row ?? byId("tick")).focus({ preventScroll: true });
   actions.open(null);
 };
-setText(byId("subject"), source.title ?? "");
+const omitted = source.omitted ? ` · leaves out ${counted(source.omitted, "earlier tick")}` : "";
+setText(byId("subject"), source.title ? isolated(source.title) + omitted : "");
 document.title = source.title ? `${source.title} · seqtide` : "seqtide";
 byId("links").hidden = !isLive;
 await loadCatalogue();

@@ -32,11 +32,10 @@ export function drawNotices(scene, replaceItem) {
 }
 
 /** [tone, text] pairs. */
-function texts({ source, state, asking, view: { tick, from, stops }, status, isAwaited }) {
+function texts({ source, state, asking, view: { tick, from }, status, isAwaited }) {
   const onlyLatest = source.kind === "worker" && asking.isMined;
   const missed = tick && !isAwaited && state.at && tick.end !== state.at;
   const isOutdated = tick && !onlyLatest && status?.generation > (tick.generation ?? 0);
-  const atOldest = tick && tick.end === stops[0]?.end;
   return [
     ...(status?.warnings ?? []).map((warning) => ["warn", warning]),
     status && isMuchExpired(status) && ["bad", MUCH_EXPIRED],
@@ -53,8 +52,6 @@ function texts({ source, state, asking, view: { tick, from, stops }, status, isA
       `${count(tick.patterns.length)} of the ${count(from)} listed patterns pass the filters. ` +
         "Others may be missing, since a report cannot mine again. seqtide explore can.",
     ],
-    atOldest &&
-      source.omitted && ["quiet", `This report leaves out ${counted(source.omitted, "earlier tick")}.`],
     tick?.complete === false && ["warn", incomplete(tick)],
     tick?.complete !== false &&
       tick?.patterns.length > 0 &&
