@@ -62,7 +62,7 @@ class Report:
         shown = sum(map(len, kept.values()))
         data = {
             "title": title_of(self._files),
-            "command": ["seqtide", "explain", *self._files, *_reading_flags(self._settings)],
+            "command": ["seqtide", "explain", *(self._files or ["FILE"]), *_reading_flags(self._settings)],
             "queries": [
                 {"name": name, "query": query.model_dump(mode="json", exclude_none=True)}
                 for name, query in self._settings.by_name().items()

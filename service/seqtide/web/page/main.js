@@ -97,8 +97,8 @@ byId("close").onclick = () => {
   (row ?? byId("tick")).focus({ preventScroll: true });
   actions.open(null);
 };
-const omitted = source.omitted ? ` · leaves out ${counted(source.omitted, "earlier tick")}` : "";
-setText(byId("subject"), source.title ? isolated(source.title) + omitted : "");
+const omitted = source.omitted && `leaves out ${counted(source.omitted, "earlier tick")}`;
+setText(byId("subject"), [source.title && isolated(source.title), omitted].filter(Boolean).join(" · "));
 document.title = source.title ? `${source.title} · seqtide` : "seqtide";
 byId("links").hidden = !isLive;
 await loadCatalogue();
