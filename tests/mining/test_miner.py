@@ -8,12 +8,14 @@ import pytest
 import oracle
 from oracle import columns, listed, triples
 from seqtide.events import Events
+from seqtide.files import read
 from seqtide.mining.miner import Miner
 from seqtide.reconcile.opinion import compare
-from seqtide.settings import Query
+from seqtide.settings import Fields, Mining, Query
 from seqtide.ticker.segment import whole, whole_ticks
+from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND
-from shared import cases
+from shared import SHARED, cases, needs_shared
 
 
 def mine(events, **query):
@@ -221,3 +223,71 @@ def test_an_empty_answer_says_why():
     events = [("ann", 1, ["a"]), ("ann", 2, ["b"]), ("bob", 1, ["a"])]
     assert mine(events).note.startswith("1 of 2 customers have 2 or more transactions")
     assert mine(events, ends_with="tea").note.startswith("No transaction holds 'tea'; check --ends-with.")
+
+
+def test_one_budget_bounds_all_the_searches_of_a_tick():
+    # Few patterns end with the rare item above each floor, so the floor comes down again and again.
+    rng = random.Random(3)
+    events = shoppers(rng, [12] * 40, [f"i{n}" for n in range(60)], 6)
+    events += [(f"c{n}", 99, ["rare"]) for n in range(15)]
+    (segment,) = whole(columns(events), Query())
+    for budget in (1, 5, 25):
+        miner = Miner(Query(top=100_000, ends_with="rare", budget=budget))
+        miner.forecast.threshold = 15
+        found = miner.mine(segment.horizon)
+        assert found.exact_above
+        assert 0.75 * budget < miner.work / 10**6 < 1.1 * budget + 0.2
+
+
+@needs_shared
+def test_a_rare_last_item_in_online_retail_stays_within_the_budget():
+    events = read(SHARED / "data/online_retail.parquet", Fields(), print)
+    ticker = Ticker(Mining(window_length="7d", top=1_000, ends_with="21619", budget=20, ratios=0))
+    spent = [ticker.segments[None].miner.work for _ in ticker.replay(events)]
+    assert 10**7 < max(spent) < 2.2 * 10**7
+
+
+def test_hostile_baskets_that_two_customers_share_are_one_pattern():
+    basket = [f"i{n}" for n in range(1_500)]
+    tick = mine([(customer, time, basket) for customer in "xy" for time in (0, 1)], budget=100)
+    assert (tick.complete, listed(tick)) == (True, [{"steps": [sorted(basket)] * 2, "support": 2}])
+
+
+def test_distinct_items_of_a_shared_basket_are_added_at_once():
+    steps = [[f"{letter}{n:02}" for n in range(80)] for letter in "ab"]
+    tick = mine(
+        [(customer, *step) for customer in "xy" for step in enumerate(steps)], distinct=True, budget=10
+    )
+    assert (tick.complete, listed(tick)) == (True, [{"steps": steps, "support": 2}])
+
+
+@pytest.mark.parametrize(
+    "query", [{"top": 50}, {"top": 10_000, "max_length": 4, "budget": 2}], ids=["complete", "cut"]
+)
+def test_no_tick_depends_on_the_threads(query, divide):
+    rng = random.Random(5)
+    events = [
+        (c, int(c[1:]) + time, items) for c, time, items in shoppers(rng, [9] * 400, list("abcdefghij"), 2)
+    ]
+    divide(7, 3_000)
+    runs = [
+        [
+            tick.to_json()
+            for tick in Ticker(Mining(window_length=40, window_count=8, threads=threads, **query)).replay(
+                columns(events)
+            )
+        ]
+        for threads in (1, 2, 5)
+    ]
+    assert runs[0] == runs[1] == runs[2]
+    assert any('"complete":false' in tick for tick in runs[0]) == ("budget" in query)
+
+
+def test_a_sample_of_the_customers_changes_no_answer(monkeypatch):
+    for seed in range(6):
+        rng = random.Random(seed)
+        events = shoppers(rng, [6] * 1_500, [f"i{n}" for n in range(60)], 1)
+        expected = listed(mine(events, top=5 + seed))
+        with monkeypatch.context() as patched:
+            patched.setattr("seqtide.mining.job.SAMPLED_FROM", 0)
+            assert listed(mine(events, top=5 + seed)) == expected

@@ -1,5 +1,6 @@
 """The seam between a search and its shards: a request, and counts that add up. Both are plain arrays."""
 
+from operator import itemgetter, setitem
 from typing import Any, NamedTuple
 
 import numba
@@ -19,9 +20,15 @@ EVERYTHING, NOTHING = 0, 2**31
 
 
 def record_type(**fields: type) -> np.dtype[Any]:
-    """Kernels use the fields as attributes. With the JIT off that takes numpy's records, which are slow in Python."""
+    """Kernels use the fields as attributes. With the JIT off, that takes a scalar type which has them as such."""
     plain = np.dtype(list(fields.items()), align=True)
-    return np.dtype((np.record, plain)) if numba.config.DISABLE_JIT else plain
+    if not numba.config.DISABLE_JIT:
+        return plain
+
+    def attribute(name: str) -> property:
+        return property(itemgetter(name), lambda record, value: setitem(record, name, value))
+
+    return np.dtype((type("Record", (np.void,), {name: attribute(name) for name in fields}), plain))
 
 
 ROW = record_type(

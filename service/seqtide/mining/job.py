@@ -151,7 +151,9 @@ class Job:
         def among_all(numbers: Numbers, kinds: Numbers, first: Numbers) -> Numbers:
             return matcher.prefix_supports(found.items[numbers], kinds, first)
 
-        listed = answer(found.listing, names, among_all, None, limit)
+        listed = answer(
+            found.listing.mirrored() if scope.backwards else found.listing, names, among_all, None, limit
+        )
         return listed._replace(exact_above=listed.exact_above or found.exact_above)
 
 

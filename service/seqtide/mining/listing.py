@@ -40,6 +40,12 @@ class Listing(NamedTuple):
             np.append(old, np.array(new, np.int64)) for old, new in zip(self, more, strict=True)
         )
 
+    def mirrored(self) -> "Listing":
+        """The patterns from their last step to their first. The supports of prefixes are yet to be counted."""
+        first, start = self.first[-1] - self.first[::-1], self.start[-1] - self.start[::-1]
+        supports = self.supports[self.first[:0:-1] - 1].repeat(np.diff(first))
+        return Listing(first, start, self.items[::-1].copy(), supports)
+
     def by_name(self, names: NDArray[np.object_]) -> tuple["Listing", NDArray[np.intp]]:
         """With the items numbered, and each step ordered, by name. Then the item that each new number stands for."""
         used = np.array(sorted(np.bincount(self.items).nonzero()[0].tolist(), key=names.item), np.intp)

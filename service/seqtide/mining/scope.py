@@ -10,7 +10,10 @@ from seqtide.window.horizon import Horizon
 
 
 class Scope:
-    """`bound` is, for each item, a support that no admitted pattern with that item exceeds."""
+    """`bound` is, for each item, a support that no admitted pattern with that item exceeds.
+
+    A search grows patterns from their start. So with `ends_with` alone it is shown time `backwards`.
+    """
 
     def __init__(self, horizon: Horizon, query: Query) -> None:
         self.horizon, self.query, self.limits = horizon, query, Limits.of(query)
@@ -18,6 +21,9 @@ class Scope:
         self._itemsets = horizon.occurrences > horizon.transaction_count
         required = query.starts_with, query.ends_with, query.containing
         self.filtered = required != (None, None, None)
+        self.backwards = query.starts_with is None and query.ends_with is not None
+        if self.backwards:
+            required = query.ends_with, None, query.containing
         ids = horizon.items.find({*query.exclude, *filter(None, required)})
         self._excluded = {name: ids[name] for name in query.exclude if name in ids}
         bound = np.minimum(horizon.items.count, horizon.customer_count)
@@ -34,7 +40,8 @@ class Scope:
         wanted = self.bound >= max(1, min(least, self.highest))
         wanted[first] = False
         items = np.concatenate([np.array(first, np.intp), wanted.nonzero()[0]])
-        filters = Filters._make(NONE if item == NONE else first.index(item) for item in self._required)
+        numbers = [NONE if item == NONE else first.index(item) for item in self._required]
+        filters = Filters._make([*numbers, self.backwards])
         return Selection(self.horizon, self.limits, items, filters)
 
     def omitted(self, selection: Selection) -> int:
@@ -46,7 +53,7 @@ class Scope:
     def fits(self, selection: Selection, goal: Goal, threshold: int) -> bool:
         """Whether an earlier tick's selection and goal will do for a search down to `threshold`."""
         # An item that left the horizon and came back has a new id.
-        required = [NONE if number == NONE else selection.items[number] for number in selection.filters]
+        required = [NONE if number == NONE else selection.items[number] for number in selection.filters[:3]]
         same_items = required == self._required and selection.excluded == self._excluded
         if not same_items or goal.itemsets != self._itemsets or len(selection.number) > len(self.bound):
             return False
@@ -56,6 +63,6 @@ class Scope:
     def goal(self, selection: Selection, floors: tuple[int, int, int], budget: int, lasting: bool) -> Goal:
         query, (_, floor, enough) = self.query, floors
         return Goal(
-            query.top, query.min_length, query.max_length, *selection.filters, query.distinct,
+            query.top, query.min_length, query.max_length, *selection.filters[:3], query.distinct,
             self.limits.gapped, self._itemsets, lasting, floor, enough, query.pattern_limit, budget,
         )  # fmt: skip

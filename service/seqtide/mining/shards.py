@@ -23,8 +23,10 @@ ONE_SHARD = 2**22
 """A horizon of up to this many item occurrences is one shard, which can leave out the counts that are too low."""
 SHARD = 2**19
 """A larger one has shards of about this many, whose indexes fit the cache."""
-_MOST_INDEXES = 12
+_MOST_INDEXES = 16
 """Each index of a shard costs a call in every round, so there are never more than these."""
+_SMALL = 2**18
+"""Indexes with so few entries in all are worth no rebuilding to save memory."""
 
 
 class Slide(NamedTuple):
@@ -87,7 +89,7 @@ class Shard:
 
     def slide(self, slide: Slide, lengths: NDArray[np.int32]) -> None:
         """Move on to the windows `slide.after`, in which the customers have these `lengths`."""
-        begin, end = slide.touched.searchsorted([self._lowest, self._lowest + len(lengths)])
+        begin, end = map(slide.touched.searchsorted, (self._lowest, self._lowest + len(lengths)))
         touched, before, self._windows, self._lengths = (
             slide.touched[begin:end],
             self._lengths,
@@ -102,12 +104,17 @@ class Shard:
         added = int(lengths[places].sum())
         self._transactions += added - removed
         old, new = chosen.pieces(slide.before, removed), chosen.pieces(slide.after, added)
-        new = [piece._replace(slots=piece.slots + len(touched)) for piece in new]
+        for piece in new:
+            np.add(piece.slots, len(touched), out=piece.slots)
         self._change = self._index(old + new, 2 * len(touched), removed=len(touched))
         if self._indexes is not None:
             self._indexes += self._change
             self._outdated += removed
-            if len(self._indexes) > _MOST_INDEXES or 2 * self._outdated > self._transactions:
+            is_wasteful = 2 * self._outdated > self._transactions
+            is_small = (
+                self._transactions and sum(len(index.baskets.entries) for index in self._indexes) < _SMALL
+            )
+            if len(self._indexes) > _MOST_INDEXES or (is_wasteful and not is_small):
                 self._indexes = None
 
     def count(self, request: Request, allowance: int, change: bool = False) -> Counts:
@@ -123,7 +130,9 @@ class Shard:
         space = scratch(request, indexes)
         for index in indexes:
             rows, size, spent = count(index, request, allowance, space, supports, totals)
-            listed, answered, work = add_lists(listed, space.listed[:size]), min(answered, rows), work + spent
+            answered, work = min(answered, rows), work + spent
+            if size:
+                listed = add_lists(listed, space.listed[:size])
         return Counts(supports, totals, listed, answered, work)
 
     def _index(self, pieces: list[Piece], histories: int, removed: int = 0) -> list[Index]:

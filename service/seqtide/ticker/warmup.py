@@ -18,7 +18,9 @@ def warm_up() -> None:
     item = np.array([0, 0, 1, 1, 1, 1], np.int32)
     events = Events(["x", "y"], ["a", "b"], customer, np.array([0, 1, 2, 3, 3]), size, item)
     horizon = Horizon.of(events)
-    miner = Miner(Query.load({"consecutive": True, "collapse_repeats": True, "containing": "b"}))
+    miner = Miner(
+        Query.load({"consecutive": True, "collapse_repeats": True, "ends_with": "b", "containing": "a"})
+    )
     for _ in range(3):  # The third carries its counts.
         miner.mine(horizon)
     Matcher(horizon, Limits()).matches([[0], [1]])

@@ -40,6 +40,21 @@ def _size(entries: NDArray[np.uint32], opening: int, end: int) -> int:
 
 
 @leaf
+def reverse(sequences: Sequences) -> None:
+    """Let time run backwards."""
+    entries, time = sequences.entries, sequences.time
+    for history in range(len(sequences.begin)):
+        begin, end = int(sequences.begin[history]), int(sequences.end[history])
+        for at in range(begin, end):  # The last entry of a transaction will open it.
+            entries[at] = entries[at] >> 1 << 1 | (entries[at + 1] & 1 if at + 1 < end else 1)
+        for early in range(begin, (begin + end + 1) >> 1):
+            late = begin + end - 1 - early
+            entries[early], entries[late] = entries[late], entries[early]
+            if len(time):
+                time[early], time[late] = -time[late], -time[early]
+
+
+@leaf
 def renumber(sequences: Sequences, number: NDArray[np.int32], consecutive: bool) -> None:
     """Item x becomes `number[x]`. With `consecutive`, note in `reach` which transactions were next to each other."""
     entries, time = sequences.entries, sequences.time

@@ -13,6 +13,7 @@ from seqtide.mining.sequences.limiting import (
     keep_holders,
     measure_reach,
     renumber,
+    reverse,
 )
 from seqtide.units import micros
 from seqtide.window.horizon import Horizon
@@ -49,6 +50,8 @@ class Filters(NamedTuple):
     starts_with: int = DROPPED
     ends_with: int = DROPPED
     containing: int = DROPPED
+    backwards: bool = False
+    """Whether histories are reversed. The other fields speak of them as they then are."""
 
 
 NO_FILTERS = Filters()
@@ -85,10 +88,12 @@ class Selection:
         )
         if limits.timed:
             sequences = sequences._replace(reach=np.empty((len(sequences.entries), 2), np.uint32))
+        if self.filters.backwards:
+            reverse(sequences)
         if sees_all:
             renumber(sequences, self.number, limits.consecutive)
         if self.filters != NO_FILTERS:
-            keep_holders(sequences, *self.filters)
+            keep_holders(sequences, *self.filters[:3])
         if limits.timed:
             max_gap, max_span = (
                 UNLIMITED if limit is None else limit for limit in (limits.max_gap, limits.max_span)
