@@ -1,49 +1,59 @@
 """A steady tick, and one answer from scratch, against the best peer on the same horizon."""
 
-import importlib
-import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 import peers
 from common import cpu, geometric_mean, row, table
 from shapes import SPAN
 
-from seqtide.events import Events
+from seqtide.events import Events, concatenate
 from seqtide.patterns import Tick
-from seqtide.settings import Mining, Query
-from seqtide.ticker.segment import whole, whole_ticks
+from seqtide.settings import Mining
+from seqtide.ticker.segment import whole_ticks
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import SECOND, micros
 
 TOPS = (100, 1_000)
+TICKS = 20
+PLAIN = {"threads": 1, "ratios": 0}
+"""The peers have one thread, and compare nothing with chance."""
 Sets = dict[str, Callable[[], Events]]
 
 
-def before_last_tick(events: Events, count: int, ticks: int = 1, **query: object) -> Ticker:
-    """A ticker that has mined two full horizons. The events of so many more `ticks` wait to be merged."""
-    length = SPAN // (count + 1 + ticks) // SECOND + 1
-    ticker = Ticker(Mining.load({"window_length": length, "window_count": count, **query}))
+def before_ticks(events: Events, count: int, ticks: int, **query: object) -> Ticker:
+    """A ticker that has mined two full horizons. The events of so many more `ticks` wait to be merged.
+
+    A horizon has all but two windows of the data. When the data ends, it begins again.
+    """
+    length = SPAN // (count + 2) // SECOND + 1
+    ticker = Ticker(Mining.load({"window_length": length, "window_count": count, **PLAIN, **query}))
     ticker.mine_from = count - 1
-    ticker.add(events)
+    laps = range(0, ticker.start(count + 1 + ticks), ticker.start(count + 2))
+    ticker.add(concatenate([replace(events, time=events.time + lap) for lap in laps]))
     list(ticker.advance(ticker.start(count + 1)))
     return ticker
 
 
-def steady(events: Events, count: int, runs: int = 5, **query: object) -> tuple[float, Tick]:
-    """The CPU seconds of the last tick, in which one window enters and one leaves, and that tick.
+def steady(
+    events: Events, count: int, ticks: int = TICKS, runs: int = 2, **query: object
+) -> tuple[list[float], Tick]:
+    """The CPU seconds of so many ticks in a row, each the least of several runs, and the first tick.
 
     Names are interned on arrival and freed after the tick is out, so neither counts; peers are given integers.
     """
-    times = []
-    for _ in range(runs):
-        ticker, tick = before_last_tick(events, count, **query), None  # The last run's tick is freed first.
-        start = time.process_time()
-        tick = next(ticker.advance(ticker.start(count + 2)))
-        times.append(time.process_time() - start)
-    return min(times), tick
+    times, first = np.empty((runs, ticks)), None
+    for run in range(runs):
+        ticker = before_ticks(events, count, ticks, **query)
+        for number in range(ticks):
+            start = time.process_time()
+            tick = next(rest := ticker.advance(ticker.start(count + 2 + number)))
+            times[run, number], first = time.process_time() - start, first or tick
+            list(rest)
+    return times.min(axis=0).tolist(), first
 
 
 def horizon(events: Events, tick: Tick) -> Events:
@@ -57,9 +67,9 @@ def against_peers(title: str, sets: Sets, counts: tuple[int, ...], timeout: floa
     )
     ratios: tuple[list[float], list[float]] = [], []
     for name, count, top, events in _cases(sets, counts):
-        seconds, tick = steady(events, count, top=top)
-        inside = horizon(events, tick)
-        scratch = cpu(lambda inside=inside, top=top: list(whole_ticks(inside, Query(top=top))), 3)
+        times, tick = steady(events, count, top=top)
+        seconds, inside = fmean(times), horizon(events, tick)
+        scratch = cpu(lambda inside=inside, top=top: list(whole_ticks(inside, Mining(top=top, **PLAIN))), 3)
         peer = peers.best(peers.problem(inside, tick), tick, timeout) if tick.complete else None
         if peer is None:
             row(
@@ -88,24 +98,6 @@ def against_peers(title: str, sets: Sets, counts: tuple[int, ...], timeout: floa
         ratios[0].append(peer.seconds / seconds)
         ratios[1].append(peer.seconds / scratch)
     row("geometric mean", *[""] * 5, geometric_mean(ratios[0]), "", geometric_mean(ratios[1]))
-
-
-def against_prototype(sets: Sets, folder: Path) -> None:
-    """Both start from integer arrays, with a floor of 0.9 of the threshold."""
-    sys.path.insert(0, str(folder))
-    prototype = importlib.import_module("miner")
-    table("Mining against the prototype: CPU ms", "set", "top", "seqtide", "prototype", "ratio")
-    for name, _, top, events in _cases(sets, (1,)):
-        (segment,) = whole(events, Query(top=top))
-        task = peers.problem(events, segment.tick(0, 1))
-        rows, guess = prototype.rows_of(task.histories), task.threshold * 9 // 10
-        ours = cpu(lambda segment=segment: segment.miner.mine(segment.horizon))
-        theirs = cpu(
-            lambda rows=rows, top=top, guess=guess: prototype.top_k(
-                rows, rows[2].max() + 1, top, 5, guess=guess
-            )
-        )
-        row(name, top, 1e3 * ours, 1e3 * theirs, theirs / ours)
 
 
 def _cases(sets: Sets, counts: tuple[int, ...]) -> Iterator[tuple[str, int, int, Events]]:

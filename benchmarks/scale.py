@@ -3,25 +3,22 @@
 import time
 import tracemalloc
 from dataclasses import replace
-from itertools import chain
-from math import inf
-from unittest.mock import patch
 
 import numpy as np
 from common import row, table
 from shapes import SPAN, clicks, window
-from stopwatch import least, next_tick
+from stopwatch import PARTS, mean, next_tick
 
-from mining import Sets, before_last_tick
-from seqtide.mining import miner
+from mining import PLAIN, Sets, before_ticks
+from seqtide.mining.miner import Miner
 from seqtide.settings import Mining
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import DAY, SECOND
 
 
-def _filled(sizes: list[int], count: int, top: int = 100) -> Ticker:
+def _filled(sizes: list[int], count: int, top: int = 100, threads: int = 1) -> Ticker:
     """A ticker that has been given a window of each size, and has closed all but the last."""
-    ticker = Ticker(Mining(window_length="1d", window_count=count, top=top))
+    ticker = Ticker(Mining(window_length="1d", window_count=count, top=top, threads=threads, ratios=0))
     ticker.mine_from = len(sizes) - 3
     for number, size in enumerate(sizes):
         list(ticker.advance(number * DAY))
@@ -30,81 +27,81 @@ def _filled(sizes: list[int], count: int, top: int = 100) -> Ticker:
     return ticker
 
 
-def growth(top: int, sizes: tuple[int, ...] = (10**6, 10**7, 10**8)) -> None:
-    """Ticks on one thread and on two take turns."""
-    parts, previous = ("slide", "histories", "layout", "search"), None
+def growth(top: int, sizes: tuple[int, ...] = (10**6, 10**7, 10**8), ticks: int = 8) -> None:
+    """The mean of so many ticks in a row, on one thread and then on two."""
     table(
         f"Growth: top {top:,} of Zipf clicks, n = 12, in ms",
-        *("occurrences", "tick", "growth", *parts, "wall on two threads", "bytes each", "during a tick"),
+        *("occurrences", "tick", "growth", *PARTS, "wall on two threads", "gain"),
     )
+    previous = None
     for size in sizes:
-        ticker, runs = _filled([size // 12] * 14, 12, top), []
-        for number in range(14, 24):
-            with patch.object(miner, "TWO_THREADS", miner.TWO_THREADS if number % 2 else inf):
-                runs.append(next_tick(ticks := ticker.advance(number * DAY)))
-            list(ticks)
-            ticker.add(window(size // 12, number))
-            ticker.settle()
-        alone, shared = least(runs[0::2]), least(runs[1::2])
+        alone, shared = (_in_a_row(size, top, threads, ticks) for threads in (1, 2))
         row(
             size,
             1e3 * alone["tick"],
             alone["tick"] / previous if previous else "",
-            *(1e3 * alone[part] for part in parts),
+            *(1e3 * alone[part] for part in PARTS),
             1e3 * shared["wall"],
-            *_bytes_each(ticker, 24 * DAY),
+            f"{alone['wall'] / shared['wall']:.2f}",
         )
         previous = alone["tick"]
 
 
+def _in_a_row(size: int, top: int, threads: int, ticks: int) -> dict[str, float]:
+    ticker, runs = _filled([size // 12] * 14, 12, top, threads), []
+    for number in range(14, 14 + ticks):
+        runs.append(next_tick(rest := ticker.advance(number * DAY)))
+        list(rest)
+        ticker.add(window(size // 12, number))
+        ticker.settle()
+    return mean(runs)
+
+
 def memory(sets: Sets) -> None:
+    """The most that the windows and the miner's arrays take over 12 ticks."""
     table("Bytes for each occurrence, top 100, n = 12", "set", "between ticks", "during one")
     for name, load in sets.items():
-        ticker = before_last_tick(load(), 12, top=100)
-        row(name, *_bytes_each(ticker, ticker.start(14)))
-
-
-def _bytes_each(ticker: Ticker, end: int) -> tuple[float, float]:
-    """What the arrays take for each occurrence before the tick that ends at `end`, and at its peak."""
-    ticker.settle()
-    segment = ticker.segments[None]
-    horizon, ledger, neighbours = segment.horizon, segment.miner._ledger, segment.miner._sieve._neighbours
-    arrays = [*chain(*horizon.windows.values()), horizon.customers.count, horizon.items.count]
-    arrays += [*ledger._variants, ledger._variant, ledger.kept, *(neighbours or ())]
-    held, occurrences = sum(array.nbytes for array in arrays), horizon.occurrences
-    tracemalloc.start()  # numpy and numba both report to it
-    list(ticker.advance(end))
-    extra = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return held / occurrences, (held + extra) / max(occurrences, horizon.occurrences)
+        ticker, between, during = before_ticks(load(), 12, 14, top=100), 0.0, 0.0
+        segment = ticker.segments[None]
+        tracemalloc.start()  # numpy reports to it
+        miner = Miner(segment.miner.query)
+        for number in range(14, 28):
+            segment.horizon.slide(number - 12, number - 1)
+            windows = {id(array): array.nbytes for own in segment.horizon.windows.values() for array in own}
+            held = (
+                sum(windows.values())
+                + segment.horizon.customers.count.nbytes
+                + segment.horizon.items.count.nbytes
+            )
+            made = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/seqtide/mining/*")])
+            kept, traced = sum(trace.size for trace in made.traces), tracemalloc.get_traced_memory()[0]
+            tracemalloc.reset_peak()
+            miner.mine(segment.horizon)
+            extra = tracemalloc.get_traced_memory()[1] - traced
+            between = max(between, (held + kept) / segment.horizon.occurrences)
+            during = max(during, (held + kept + extra) / segment.horizon.occurrences)
+        tracemalloc.stop()
+        row(name, between, during)
 
 
 def long_run(sets: Sets) -> None:
     """The sets are cut into 60 windows, and the ticks from the 15th on count."""
-    table(
-        "46 ticks in a row, top 100, n = 12",
-        "set",
-        "median, CPU ms",
-        "mean",
-        "worst",
-        "ticks that read all windows",
-    )
+    table("46 ticks in a row, top 100, n = 12", "set", "median, CPU ms", "mean", "worst")
     for name, load in sets.items():
         events, runs = load(), []
         for _ in range(3):
-            ticker = Ticker(Mining(window_length=SPAN // 60 // SECOND + 1, window_count=12, top=100))
+            ticker = Ticker(Mining(window_length=SPAN // 60 // SECOND + 1, window_count=12, top=100, **PLAIN))
             ticker.add(events)
             list(ticker.advance(ticker.start(14)))
-            ledger, times, afresh = ticker.segments[None].miner._ledger, [], 0
+            times = []
             for number in range(15, 61):
-                kept, start = ledger.kept, time.process_time()
+                start = time.process_time()
                 next(ticks := ticker.advance(ticker.start(number)))
                 times.append(time.process_time() - start)
-                afresh += ledger.kept is not kept
                 list(ticks)
             runs.append(times)
         best = 1e3 * np.min(runs, axis=0)
-        row(name, np.median(best), best.mean(), best.max(), afresh)
+        row(name, np.median(best), best.mean(), best.max())
 
 
 def slide() -> None:

@@ -7,29 +7,30 @@ from contextlib import ExitStack
 from typing import Any
 from unittest.mock import patch
 
-from seqtide.mining import answer, ledger, miner, scope
+from seqtide.mining import shards
 from seqtide.patterns import Tick
-from seqtide.ticker.measures import Trend
 from seqtide.window.horizon import Horizon
 
 PARTS = {
-    "slide": [(Horizon, "slide")],
-    "histories": [(ledger.Ledger, "variants")],
-    "layout": [(scope, "lay_out")],
-    "search": [(miner, "roots_of"), (miner, "look_ahead"), (miner, "search")],
-    "measures": [(Trend, "measure"), (answer, "_measure"), (answer, "cut")],
+    "window": [(Horizon, "slide")],
+    "histories and layout": [(shards.Shard, "slide"), (shards.Shard, "pieces"), (shards.Shard, "_index")],
+    "counting": [(shards, "count")],
 }
 
 
 def next_tick(ticks: Iterator[Tick]) -> Counter[str]:
-    """The CPU seconds of the next `tick` and of its PARTS, its `wall` seconds, and its number of `patterns`."""
-    spent = Counter[str]()
+    """The CPU seconds of the next `tick` and, if it has one thread, of its PARTS. Then its `wall` seconds."""
+    spent, running = Counter[str](), set()
 
     def timed(part: str, function: Callable[..., Any], clock: Callable[[], float] = time.process_time) -> Any:
         def run(*arguments: Any, **options: Any) -> Any:
+            if part in running:
+                return function(*arguments, **options)
+            running.add(part)
             start = clock()
             result = function(*arguments, **options)
             spent[part] += clock() - start
+            running.discard(part)
             return result
 
         return run
@@ -38,9 +39,9 @@ def next_tick(ticks: Iterator[Tick]) -> Counter[str]:
         for part, places in PARTS.items():
             for owner, name in places:
                 stack.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
-        spent["patterns"] = len(timed("wall", timed("tick", next), time.perf_counter)(ticks).patterns)
+        timed("wall", timed("tick", next), time.perf_counter)(ticks)
     return spent
 
 
-def least(runs: list[Counter[str]]) -> dict[str, float]:
-    return {name: min(run[name] for run in runs) for name in runs[0]}
+def mean(runs: list[Counter[str]]) -> dict[str, float]:
+    return {name: sum(run[name] for run in runs) / len(runs) for name in runs[0]}

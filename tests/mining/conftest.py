@@ -1,6 +1,6 @@
 import pytest
 
-from seqtide.mining import shards
+from seqtide.mining import miner, shards
 
 
 @pytest.fixture
@@ -12,3 +12,8 @@ def divide(monkeypatch):
         monkeypatch.setattr(shards, "SHARD", max(1, occurrences // count))
 
     return into
+
+
+@pytest.fixture(autouse=True)
+def small_horizons_carry_their_counts(monkeypatch):
+    monkeypatch.setattr(miner, "CARRIED_FROM", 0)

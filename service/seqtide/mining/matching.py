@@ -94,7 +94,7 @@ class Matcher:
         """Of the patterns whose steps are the single items in each row."""
         length, items = chains.shape[1], chains.astype(np.int64).ravel()
         first = np.arange(len(chains) + 1) * length
-        return self.prefix_supports(items, np.full(len(items), S_STEP, np.int64), first)[first[1:] - 1]
+        return self.prefix_supports(items, np.full(len(items), S_STEP, np.int64), first)[length - 1 :: length]
 
     def prefix_supports(
         self, items: NDArray[np.int64], kinds: NDArray[np.int64], first: NDArray[np.int64]

@@ -17,6 +17,8 @@ BUDGET_OCCURRENCES = 5_000_000
 """The budget is for a horizon of up to this many item occurrences. A larger one gets more in proportion."""
 CARRIED_SHARE = 0.5
 """Counts are carried while a slide leaves less than this share of a fresh count's work."""
+CARRIED_FROM = 10_000
+"""With fewer item occurrences, what is carried would take more memory than the horizon, and save no time."""
 _LAYOUT = 5
 """The work of indexing an item occurrence."""
 _FORGETTING = 0.98
@@ -55,7 +57,11 @@ class Miner:
         scope = Scope(horizon, self.query)
         if scope.highest < scope.min_support:
             return NOTHING
-        slide = horizon.adapt(Slide).of(before, horizon) if before else None
+        slide = (
+            horizon.adapt(Slide).of(before, horizon)
+            if before and horizon.occurrences >= CARRIED_FROM
+            else None
+        )
         share = slide.share if slide else inf
         budget = (
             self.query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES

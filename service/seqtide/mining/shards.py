@@ -187,7 +187,8 @@ class Shards:
     def prefix_supports(self, items: Numbers, kinds: Numbers, first: Numbers) -> Numbers:
         """For each item of patterns written as `spell` does, the support of its pattern up to there."""
         request, rows = given(items, kinds, first)
-        return self.count(request).totals[rows, SUPPORT]
+        supports: Numbers = self.count(request).totals[rows, SUPPORT]
+        return supports
 
     def _divide(self, lengths: NDArray[np.int32]) -> list[tuple[int, NDArray[np.int32]]]:
         """The lowest id of each shard, and a copy of its part of `lengths`."""

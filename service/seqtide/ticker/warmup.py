@@ -7,7 +7,7 @@ import numpy as np
 from seqtide.events import Events
 from seqtide.mining.counts import add_lists
 from seqtide.mining.matching import Limits, Matcher
-from seqtide.mining.miner import Miner
+from seqtide.mining.miner import CARRIED_FROM, Miner
 from seqtide.ranks.warmup import warm_up_ranks
 from seqtide.settings import Query
 from seqtide.window.horizon import Horizon
@@ -21,8 +21,10 @@ def warm_up() -> None:
     miner = Miner(
         Query.load({"consecutive": True, "collapse_repeats": True, "ends_with": "b", "containing": "a"})
     )
+    horizon.occurrences, occurrences = CARRIED_FROM, horizon.occurrences
     for _ in range(3):  # The third carries its counts.
         miner.mine(horizon)
+    horizon.occurrences = occurrences
     Matcher(horizon, Limits()).matches([[0], [1]])
     warm_up_ranks(horizon, "a", "b")
     add_lists(*np.zeros((2, 1, 3), np.int32))

@@ -101,7 +101,7 @@ class Horizon:
         """Forget the names that only windows which have left held. Apart from `slide`, so that no tick waits."""
         for number, window in self._left:
             self.customers.release(window.customer, number)
-            self.items.release(_distinct(window.entries >> 1, len(self.items.count)), number)
+            self.items.release(_distinct((window.entries >> 1).view(np.int32), len(self.items.count)), number)
         self._left = []
 
     def frozen(self) -> "Horizon":
@@ -157,9 +157,9 @@ class Horizon:
         self.occurrences += step * len(window.entries)
 
 
-def _distinct(ids: NDArray[np.uint32], limit: int) -> NDArray[np.int32]:
+def _distinct(ids: NDArray[np.int32], limit: int) -> NDArray[np.int32]:
     """Each id once, without sorting."""
     rows, last = np.arange(len(ids)), np.empty(limit, np.intp)
     last[ids] = rows
-    once: NDArray[np.int32] = ids[last[ids] == rows].view(np.int32)
+    once: NDArray[np.int32] = ids[last[ids] == rows]
     return once

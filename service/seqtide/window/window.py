@@ -87,7 +87,7 @@ def close(batches: list[Batch]) -> Window:
         batch = _by_customer(_taken(batch, np.argsort(batch.time, kind="stable").astype(np.uint32)))
     np.not_equal(batch.time[1:], batch.time[:-1], out=opens[1:-1])
     opens |= arrives
-    firsts, entries = arrives.nonzero()[0], batch.item.view(np.uint32) << 1
+    firsts, entries = arrives.nonzero()[0], (batch.item << 1).view(np.uint32)
     customer, bounds = batch.customer[firsts[:-1]], firsts.astype(np.uint32)
     if len(entries) == len(batch.time) and opens.all():  # Each event is a transaction of one item.
         entries |= 1

@@ -62,13 +62,15 @@ def scratch(request: Request, indexes: list[Index]) -> Scratch:
     """Room to count any of `indexes`."""
     total, items = max(len(index.words.every) for index in indexes), len(indexes[0].bitmaps.bounds)
     depth = int(request.rows["depth"].max())
+    has_span = len(indexes[0].reach.span) > 0
+    steps = min(depth, int(np.count_nonzero(request.rows["kind"] == S_STEP))) if has_span else 0
     rows = np.zeros((3, total), np.uint64)
     rows[1] = ALL
     return Scratch(
         words=np.empty((2 * depth + 3, total), np.uint32),
         masks=np.empty((2 * depth + 3, total), np.uint64),
         slots=np.zeros((2 * depth + 3, 3), np.int64),
-        deadlines=np.empty((depth + 1, 64 * total if len(indexes[0].reach.span) else 0), np.uint32),
+        deadlines=np.empty((steps + 1, 64 * total if has_span else 0), np.uint32),
         rows=rows,
         running=np.zeros(total // 64 + 2, np.int64),
         tally=Tally(
@@ -193,11 +195,11 @@ def _follow(index: Index, space: Scratch, own: int) -> int:
     ends, out = _slot(space, index.words.every, own), Positions(space.words[own + 1], space.masks[own + 1])
     if not len(reach.span):
         slots[own + 1, _SIZE] = follow(index.words, reach, ends, out)
-        return CALL + slots[own + 1, _SIZE]
+        return int(CALL + slots[own + 1, _SIZE])
     steps = slots[own, _STEPS]
     deadlines = reach.span if steps == 1 else space.deadlines[steps - 1]
     slots[own + 1, _SIZE] = follow_in_span(reach, ends, deadlines, out, space.deadlines[steps])
-    return CALL * (1 + slots[own + 1, _SIZE])
+    return int(CALL * (1 + slots[own + 1, _SIZE]))
 
 
 @inner

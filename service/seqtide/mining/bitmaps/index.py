@@ -23,6 +23,7 @@ FULL = 8
 
 
 NOTES_APART = 32
+"""A full bitmap of 128 words or more needs at most one of the notes of `support` for so many."""
 
 
 class Positions(NamedTuple):

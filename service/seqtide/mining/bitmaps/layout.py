@@ -154,7 +154,8 @@ def _transpose(baskets: Baskets, sparse: NDArray[np.bool_], latest: NDArray[np.i
             item = np.uint32(entry >> 6)
             out.bounds[item, 1] += sparse[item] & (latest[item] != word)
             at = out.bounds[item, 1] - 1 if sparse[item] else out.bounds[item, 0] + word
-            out.words[np.uint64(at if sparse[item] else len(out.masks))] = latest[item] = word
+            latest[item] = word
+            out.words[np.uint64(at if sparse[item] else len(out.masks))] = word
             prefetch(out.masks, at + 16)
             out.masks[np.uint64(at)] |= ONE << np.uint64(entry & 63)
     for item in range(len(sparse)):

@@ -46,7 +46,7 @@ def prepare(tree: Tree, known: Tree, goal: Goal, at: int) -> bool:
             fan.state = _list(tree, known, goal, at, kind) if useful else SKIPPED
             tree.progress[0].edges = fan.last
         counted &= fan.state != ASKED
-    return counted
+    return bool(counted)
 
 
 @inner

@@ -1,7 +1,5 @@
 """Decides which patterns are closed, one level of support at a time, from the highest."""
 
-import numpy as np
-
 from seqtide.kernels import inner
 from seqtide.mining.bitmaps.bits import int64
 from seqtide.mining.search.heaps import NODE_BITS, NODE_MASK, pop
@@ -79,7 +77,7 @@ def _enter(tree: Tree, queues: Queues, new: int) -> int:
 def _contains(tree: Tree, large: int, small: int) -> bool:
     """Match the steps of `small` to those of `large`, from the last."""
     while small != ROOT and large != ROOT:
-        stamp, step, fits = mark_items(tree, large, np.bool_(False)), tree.nodes[small], True
+        stamp, step, fits = mark_items(tree, large, False), tree.nodes[small], True
         for item in tree.steps[step.step : step.step_end]:
             fits &= tree.marks[item] == stamp
         small, large = int64(step.prefix) if fits else small, int64(tree.nodes[large].prefix)

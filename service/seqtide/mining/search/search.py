@@ -2,15 +2,14 @@
 
 The tree of s-steps and i-steps is SPAM's (Ayres, Flannick, Gehrke and Yiu, 2002). As in TKS (Fournier-Viger and
 others, 2013) the best patterns grow first, and raise a floor under the rest. What is listed, and the keeping of
-counts as a window slides, follow Tsai. The top 1 of `a → b → c`, `a → b → c` and `a → c` takes these rounds:
+counts as a window slides, follow Tsai. With a floor of 2, `a → b → c` twice and `a → c` once take these rounds:
 
-    round  batch     counts that come back        floor
-    1      (empty)   a 3, b 2, c 3                2
-    2      a, b, c   a → b 2, a → c 3, b → c 2    2
-    3      a → b     a → b → c 2                  2
+    round  batch     counts that come back
+    1      (empty)   a 3, b 2, c 3
+    2      a, b, c   a → b 2, a → c 3, b → c 2
+    3      a → b     a → b → c 2
 
-Nothing that could extend `a → c` extends `c`, so it needs no count. It is closed as soon as nothing with a support of
-3 waits, and the search ends there: round 3 is asked for only when more patterns are wanted.
+Nothing extends `c`, so `a → c` needs no round. It is closed as soon as nothing with a support of 3 waits.
 """
 
 from collections.abc import Callable
@@ -56,7 +55,8 @@ class Outcome(NamedTuple):
         """The largest admitted patterns of the last level. Several may grow into the same closed one."""
         nodes = self.tree.nodes
         seeds = (_admitted(nodes, goal) & nodes["expanded"] & (nodes["support"] == self.level)).nonzero()[0]
-        return seeds[np.argsort(-nodes["size"][seeds], kind="stable")[: 4 * goal.top]]
+        largest: NDArray[np.intp] = seeds[np.argsort(-nodes["size"][seeds], kind="stable")]
+        return largest[: 4 * goal.top]
 
 
 def search(goal: Goal, items: int, count: Counter, known: Tree, batch_size: int) -> Outcome:
