@@ -1,17 +1,22 @@
 """The windows that a tick reports on, and the events that wait to enter them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
+from functools import partial
+from operator import call
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.events import Events
+from seqtide.kernels import on_threads
 from seqtide.window.names import Names
 from seqtide.window.window import Batch, Window, close, tally
 
 T = TypeVar("T")
+_WORTH_THREADS = 200_000
+"""A slide with fewer new item occurrences takes little longer than waking a thread."""
 
 
 class Horizon:
@@ -83,17 +88,26 @@ class Horizon:
 
     def slide(self, oldest: int, newest: int) -> None:
         """Cover the windows `oldest` to `newest`. No event may be waiting for one before `oldest`."""
+        leaving = []
         while self.windows and (number := next(iter(self.windows))) < oldest:
-            window = self.windows.pop(number)
-            self._count(window, -1)
-            self._left.append((number, window))
-        for number in [number for number in self.waiting if number <= newest]:
-            batches = self.waiting.pop(number)
-            self.waiting_occurrences -= sum(len(batch.item) for batch in batches)
-            if number in self.windows:
-                batches.append(self.windows[number].reopen())
-                self._count(self.windows[number], -1)
-            self.windows[number] = close(batches)
+            leaving.append(self.windows.pop(number))
+            self._left.append((number, leaving[-1]))
+        entering = {number: self.waiting.pop(number) for number in list(self.waiting) if number <= newest}
+        arrivals = sum(len(batch.item) for batches in entering.values() for batch in batches)
+        self.waiting_occurrences -= arrivals
+        leaving += [self.windows[number] for number in entering if number in self.windows]
+
+        def uncount() -> None:
+            for window in leaving:
+                self._count(window, -1)
+
+        def build(number: int) -> None:
+            earlier = [self.windows[number].reopen()] if number in self.windows else []
+            self.windows[number] = close(entering[number] + earlier)
+
+        jobs: list[Callable[[], None]] = [*(partial(build, number) for number in entering), uncount]
+        on_threads(call, jobs, self.threads if arrivals >= _WORTH_THREADS else 1)
+        for number in entering:
             self._count(self.windows[number], +1)
         self.windows = dict(sorted(self.windows.items()))
 

@@ -158,8 +158,8 @@ def _transpose(baskets: Baskets, sparse: NDArray[np.bool_], latest: NDArray[np.i
             out.words[np.uint64(at if sparse[item] else len(out.masks))] = word
             prefetch(out.masks, at + 16)
             out.masks[np.uint64(at)] |= ONE << np.uint64(entry & 63)
-    for item in range(len(sparse)):
-        out.bounds[item, 1] += 0 if sparse[item] else total
+    for own in range(len(sparse)):
+        out.bounds[own, 1] += 0 if sparse[own] else total
 
 
 @leaf

@@ -109,3 +109,7 @@ def _raise_floor(progress: Any, queues: Queues, goal: Goal, support: int) -> Non
     if progress.best > goal.enough:
         progress.best = pop(queues.best, progress.best)
         progress.floor = max(progress.floor, -queues.best[0])
+    progress.needed = push(queues.needed, progress.needed, -support)
+    if 5 * progress.needed > 4 * goal.enough:
+        progress.needed = pop(queues.needed, progress.needed)
+        progress.likely = -queues.needed[0]

@@ -95,6 +95,9 @@ def _advance(tree: Tree, queues: Queues, known: Tree, goal: Goal, batch: NDArray
             or not _has_room(tree)
         ):
             break
+        is_unlikely = size > 0 and best < progress.likely <= tree.nodes[batch[0]].support
+        if is_unlikely and not goal.lasting:
+            break
         at = queues.frontier[0] & NODE_MASK
         counted = prepare(tree, known, goal, at)
         progress.wanted = _edges_of(tree, at) if counted else 0
@@ -135,9 +138,7 @@ class _State:
         room = 256 + 4 * min(goal.top, 10_000)
         self.tree, self._goal, self._known = plant(items, room), goal, known
         buckets = np.full(1 << goal.pattern_limit.bit_length(), NONE, np.int32)
-        self._queues = Queues(
-            np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64), buckets
-        )
+        self._queues = Queues._make([*np.empty((4, room), np.int64), buckets])
         self._progress, self._room = self.tree.progress[0], np.empty(items + 1, np.int32)
         self._progress["floor"] = goal.floor
         self._most_nodes = _MOST_NODES + 8 * goal.pattern_limit + items

@@ -58,13 +58,14 @@ EDGE = record_type(
 )
 PROGRESS = record_type(
     **dict.fromkeys(
-        ("nodes", "edges", "steps", "frontier", "finished", "best"), np.int64
+        ("nodes", "edges", "steps", "frontier", "finished", "best", "needed"), np.int64
     ),  # how much is in use
     wanted=np.int64,  # how many more nodes there must be room for
     stamp=np.int64,  # the last value put in `Tree.marks`
     round=np.int64,
     work=np.int64,
     floor=np.int64,
+    likely=np.int64,  # the support at which the search will probably stop
     level=np.int64,  # the support at which closedness is being decided
     smallest=np.int64,  # the sizes of the patterns in that level
     largest=np.int64,
@@ -123,6 +124,8 @@ class Queues(NamedTuple):
     """Expanded nodes that wait for their level's turn to be found closed or not."""
     best: NDArray[np.int64]
     """The highest supports of admitted patterns, negated."""
+    needed: NDArray[np.int64]
+    """The same, for the four fifths of them that will probably suffice."""
     buckets: NDArray[np.int32]
     """The latest closed pattern for each value of the low bits of fingerprint plus size."""
 
