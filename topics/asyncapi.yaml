@@ -2,7 +2,7 @@
 asyncapi: 3.1.0
 info:
   title: seqtide
-  version: 0.1.0
+  version: 0.2.0
   description: The addresses are the defaults; --name and --input-topic change them.
 defaultContentType: application/json
 servers:
