@@ -21,7 +21,7 @@ patches:
 
 images:
   - name: seqtide
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 # Workers and the reconciler read the same settings, which the reconciler relies on.
 configMapGenerator:

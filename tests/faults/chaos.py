@@ -35,15 +35,15 @@ BROKERS = [
     (kinds.lose_broker, "kill", "coordinator", kinds.kill, "checkpointed"),
 ]
 LAST = [(kinds.kill_anywhere,), (kinds.freeze, "mining"), (kinds.kill, "published")]
-"""These come once clocks are years ahead too, since the journal is then trimmed no further."""
+"""These come once clocks are far ahead too, since the journal is then trimmed no further."""
 RUNS = {
     # brokers, workers, segments, miners, faults
+    "3 brokers, one stream": (3, 2, 0, 1, KILLS + OTHERS + BROKERS + BROKERS[:10]),
+    "3 brokers, 4 workers": (3, 4, 8, 4, KILLS + OTHERS + BROKERS + BROKERS[:10]),
     "one stream": (1, 2, 0, 1, KILLS + OTHERS + RESTARTS),
     "1 worker": (1, 1, 8, 4, KILLS),
     "2 workers": (1, 2, 8, 4, KILLS),
     "4 workers": (1, 4, 8, 4, KILLS + OTHERS + RESTARTS),
-    "3 brokers, one stream": (3, 2, 0, 1, KILLS + OTHERS + BROKERS + BROKERS[:10]),
-    "3 brokers, 4 workers": (3, 4, 8, 4, KILLS + OTHERS + BROKERS + BROKERS[:10]),
 }
 
 

@@ -12,7 +12,7 @@ _YEAR = 365 * 86_400
 class WrongClocks:
     def __init__(self, rng):
         self.rng, self.far_ahead = rng, False
-        """Whether times go years ahead and still count. The journal keeps all that follows such an event."""
+        """Whether times go hours and years ahead and still count. The journal keeps all that follows such an event."""
         self._recent = defaultdict(lambda: deque(maxlen=AMONG - 1))
 
     def strikes(self, partition):
@@ -26,12 +26,17 @@ class WrongClocks:
         rng, now = self.rng, int(time.time())
         times = [
             event["time"],
-            event["time"] + rng.randint(1, 59 * 60),
+            event["time"] + rng.randint(1, 5 * 60),
             event["time"] - rng.randint(86_400, 20 * _YEAR),
             now + rng.randint(86_400, 100 * _YEAR),
         ]
         if self.far_ahead:
-            times += [now, now + 59 * 60, event["time"] + rng.randint(1, 3) * _YEAR // 4]
+            times += [
+                event["time"] + 59 * 60,
+                now,
+                now + 59 * 60,
+                event["time"] + rng.randint(1, 3) * _YEAR // 4,
+            ]
         odd = event | {"time": rng.choice(times)}
         if sent and rng.random() < 0.3:
             # A late event would rightly be missing from ticks that `mine` has it in, unless it repeats another.

@@ -19,6 +19,7 @@ from workloads import START, shoppers
 
 CODECS = [None, "gzip", "snappy", "lz4", "zstd"]
 ROUND_SECONDS = 20
+_LEAD_SECONDS, _TRICKLE_SECONDS = 240, 0.5
 _FOREVER = str(2**62)
 _ANY_TIMESTAMP = {"message.timestamp.after.max.ms": _FOREVER, "segment.ms": _FOREVER, "retention.ms": "-1"}
 
@@ -125,11 +126,12 @@ class Run:
             if stamp is not None:
                 self.odd[place] = event
         self.events += right
-        self._rounds += 1
+        self._rounds, self._fed_at = self._rounds + 1, time.monotonic()
 
     def until(self, probe, what):
         def step():
-            self.feed()
+            if self._is_hungry():
+                self.feed()
             self._observe()
             found = probe()
             for worker in self.workers:
@@ -179,6 +181,11 @@ class Run:
         assert min(record.offset for record in rig.records("journal") if record.partition == 0) > 0
         assert not any("Traceback" in worker.log.read_text() for worker in rig.workers)
         return ticks
+
+    def _is_hungry(self):
+        """While ticks lag, input only trickles. Else a slow machine would fall ever further behind."""
+        lag = START + self._rounds * ROUND_SECONDS - min(self._ends.values(), default=START)
+        return lag < _LEAD_SECONDS or time.monotonic() - self._fed_at > _TRICKLE_SECONDS
 
     def _await_letters(self):
         """A letter is written before any tick that covers its record, and the last records need the flush."""

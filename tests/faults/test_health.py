@@ -78,11 +78,12 @@ def test_idle_connections_cannot_use_up_the_descriptors_and_time_out(rig):
     process.rlimit(resource.RLIMIT_NOFILE, (1024, 1024))
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
     with ExitStack() as stack:
-        idle = [
-            stack.enter_context(socket.create_connection(("127.0.0.1", worker.port), 30)) for _ in range(1100)
-        ]
+        idle = []
+        while len(idle) < 1100:
+            address = "127.0.0.1", worker.port
+            idle += [stack.enter_context(socket.create_connection(address, 30)) for _ in range(100)]
+            assert worker.get("/healthz")[0] == 200
         idle[-1].sendall(b"GET /healthz HTTP/1.1\r\nHost: local")
-        assert worker.get("/healthz")[0] == 200
         assert process.num_fds() < 400
         rig.produce(shoppers(1, 300, 400))
         rig.ticks(5)

@@ -20,7 +20,7 @@ from seqtide.kafka.batches import NO_TIMESTAMP
 
 LARGEST_MESSAGE = 32 * 2**20
 _HANDED_BYTES = 64 * 2**20
-"""About the most that one call of `getmany` unpacks, in all partitions together."""
+"""About the most that one call of `getmany` unpacks, in all partitions together. Each may have one usual batch."""
 _RECORD_BYTES = 200
 """What Python needs for a record, beside its key and value."""
 _unpacked_bytes = 0
@@ -126,7 +126,7 @@ class _Result(fetcher.FetchResult):  # type: ignore[misc]
         """What is past this partition's share of the bound stays for the next call."""
         if not self.check_assignment(self._topic_partition) or not self.has_more():
             return []
-        share = _HANDED_BYTES // len(self._assignment.tps)
+        share = max(_HANDED_BYTES // len(self._assignment.tps), compression.USUAL_BYTES)
         taken: list[Any] = self._partition_records.take(max_records or 1 + share // _RECORD_BYTES, share)
         self._update_position()
         if self._partition_records.is_spent:

@@ -10,6 +10,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from faults.cluster import secured
+from faults.forks import Forks
 from faults.oidc import AUDIENCE, CLIENT, SECRET, TokenServer, token
 from faults.test_security import EVENTS, QUERY, environment
 from rig import answer, until
@@ -19,6 +21,18 @@ from seqtide.kafka.tokens import MskIam
 from seqtide.settings import Cluster
 
 MSK = {"sasl_mechanism": "AWS_MSK_IAM", "aws_region": "eu-west-1"}
+
+
+@pytest.fixture(scope="module")
+def kafka(tmp_path_factory):
+    with secured(tmp_path_factory.mktemp("kafka")) as broker:
+        yield broker
+
+
+@pytest.fixture
+def rig(kafka, tmp_path):
+    with Forks(kafka, tmp_path) as rig:
+        yield rig
 
 
 @pytest.fixture
