@@ -3,8 +3,6 @@
 from math import isqrt
 from typing import NamedTuple
 
-import numpy as np
-
 from seqtide.mining.scope import Scope
 
 _STEEP = 16
@@ -36,14 +34,14 @@ class Forecast:
             return Floors(floor, floor, enough)
         # A search of the commonest items costs little, and its threshold is a floor for the real one.
         # The square root of k items have k pairs.
-        commonest = min(len(scope.bound), 8 + 3 * isqrt(self._top))
-        least = int(np.partition(scope.bound, -commonest)[-commonest])
-        return Floors(max(scope.min_support, least), scope.min_support, enough)
+        return Floors(scope.bound_of(8 + 3 * isqrt(self._top)), scope.min_support, enough)
 
     def lower(self, floors: Floors, found: int, min_support: int) -> Floors:
         """After a search down to `floors` has `found` too few patterns. Items cost more than a low floor does."""
         item, pattern = floors.pattern * 2 // 3, floors.pattern // 3
-        if floors.pattern < _STEEP:
+        if 2 * found >= self._top:
+            item = pattern = floors.pattern - 1 - floors.pattern // 8
+        elif floors.pattern < _STEEP:
             is_near = 8 * found >= self._top
             item = pattern = floors.pattern - 1 - floors.pattern // (8 if is_near else 3)
         return Floors(max(min_support, item), max(min_support, pattern), floors.enough)

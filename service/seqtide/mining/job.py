@@ -111,6 +111,7 @@ class Job:
         selection = scope.select(floors.item)
         if 2 * scope.horizon.items.count[selection.items].sum() > scope.horizon.occurrences:
             return floors  # These items will probably do.
+        selection = scope.select(scope.bound_of(_SAMPLE_RATE * len(selection.items)))
         goal = scope.goal(selection, floors._replace(pattern=_SAMPLE_FLOOR), self.budget // 16, lasting=False)
         outcome = search(
             goal, len(selection.items), self._shards(selection, _SAMPLE_RATE).count, NO_TREE, floors.enough

@@ -21,7 +21,7 @@ CARRIED_FROM = 10_000
 """With fewer item occurrences, what is carried would take more memory than the horizon, and save no time."""
 _LAYOUT = 5
 """The work of indexing an item occurrence."""
-_FORGETTING = 0.98
+_FORGETTING = 0.99
 """So that carrying, once found dear, is tried again after some tens of ticks."""
 
 
@@ -47,7 +47,7 @@ class Miner:
         self._fresh_work = 0.0
         """Of a search that kept nothing for later, for each item occurrence."""
         self._dearness = 1.0
-        """How much more the touched customers cost than their share of the transactions: often they are heavy ones."""
+        """How much more a transaction costs when carried: no candidate is given up, and heavy customers come often."""
 
     def mine(self, horizon: Horizon) -> Answer:
         """Blocks until done, without holding the GIL for long. Horizons come in the order of their ticks."""
@@ -70,6 +70,7 @@ class Miner:
         self._dearness = max(1.0, _FORGETTING * self._dearness)
         if carried and slide and job.lasting and self._carry(carried, slide, job):
             job.counted = carried
+        is_fresh = job.counted is None
         del carried, before, slide  # Their memory is free for the search.
         found = job.run()
         self.work = job.work
@@ -77,7 +78,13 @@ class Miner:
             self._fresh_work = job.work / horizon.occurrences
         elif found.exact_above is None:
             self._carried = job.counted
+        if job.lasting and is_fresh:
+            self._compare(job.work / horizon.occurrences)
         return found
+
+    def _compare(self, work: float) -> None:
+        """Note the `work` of exact counts, for each item occurrence."""
+        self._dearness = max(1.0, (work + _LAYOUT) / (self._fresh_work + _LAYOUT))
 
     def _carry(self, carried: Counted, slide: Slide, job: Job) -> bool:
         """Bring the last tick's shards and tree up to date, unless they are of no use."""
@@ -91,6 +98,5 @@ class Miner:
             tree, goal._replace(budget=job.budget // 4), partial(shards.count, change=True)
         )
         if slide.share:
-            each = job.work / (slide.share * scope.horizon.occurrences)
-            self._dearness = max(1.0, (each + _LAYOUT) / (self._fresh_work + _LAYOUT))
+            self._compare(job.work / (slide.share * scope.horizon.occurrences))
         return is_whole

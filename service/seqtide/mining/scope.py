@@ -34,6 +34,11 @@ class Scope:
         self.bound: NDArray[np.int32] = bound
         self.highest = int(bound.max(initial=0))
 
+    def bound_of(self, commonest: int) -> int:
+        """The least bound among so many items, or the least support if that is more."""
+        place = -min(commonest, len(self.bound))
+        return max(self.min_support, int(np.partition(self.bound, place)[place]))
+
     def select(self, least: int) -> Selection:
         """The items whose bound reaches `least`, after those that the filters name."""
         first = [item for item in dict.fromkeys(self._required) if item != NONE]

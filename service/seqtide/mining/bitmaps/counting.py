@@ -32,6 +32,8 @@ _LISTED = 2**20
 """An answer stops at about this many listed items."""
 _PART_WORK = 40
 """That of counting an item until it can first be given up."""
+_SAMPLED_WORDS = 64
+"""So many tell well enough what reading a set costs."""
 _UNKNOWN = -1
 _SIZE, _STEPS, _STEP_SIZE = range(3)
 
@@ -265,10 +267,10 @@ def _extend(
 @inner
 def _reading(index: Index, where: Positions) -> tuple[int, bool]:
     """The work of reading the baskets there, and whether it is less with a list of the items that were met."""
-    positions = runs = 0
-    for i in range(len(where.masks)):
-        positions += popcount(where.masks[i])
-        runs += popcount(where.masks[i] & ~(where.masks[i] << ONE))
+    positions, runs, stride = 0, 0, 1 + len(where.masks) // _SAMPLED_WORDS
+    for i in range(0, len(where.masks), stride):
+        positions += stride * popcount(where.masks[i])
+        runs += stride * popcount(where.masks[i] & ~(where.masks[i] << ONE))
     # About three quarters of all positions are in use, and a pattern's baskets are larger than most.
     entries = positions * len(index.baskets.entries) // (48 * len(index.words.every)) + positions // 2
     clearing = min(2 * entries, len(index.bitmaps.bounds) // 2)

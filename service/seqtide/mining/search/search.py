@@ -70,9 +70,15 @@ def search(goal: Goal, items: int, count: Counter, known: Tree, batch_size: int)
         asked = ask(state.tree, goal, batch, least, floor)
         counts = count(asked.request, goal.budget - state.work)
         state.record(asked, counts)
-        answered_all = counts.answered == len(asked.nodes)
-        batch_size = min(3 * batch_size, _LARGEST_BATCH) if answered_all else (len(batch) + 1) // 2
+        batch_size = _next_size(batch_size, len(batch), counts.answered == len(asked.nodes), counts.work)
     return state.outcome()
+
+
+def _next_size(size: int, used: int, answered_all: bool, work: int) -> int:
+    """Small batches waste less counting under a floor that is still low, and large ones fewer calls."""
+    if not answered_all:
+        return (used + 1) // 2
+    return min(_LARGEST_BATCH, size * (2 if work > 8 * _ROUND else 4))
 
 
 @leaf
