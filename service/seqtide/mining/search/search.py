@@ -70,15 +70,16 @@ def search(goal: Goal, items: int, count: Counter, known: Tree, batch_size: int)
         asked = ask(state.tree, goal, batch, least, floor)
         counts = count(asked.request, goal.budget - state.work)
         state.record(asked, counts)
-        batch_size = _next_size(batch_size, len(batch), counts.answered == len(asked.nodes), counts.work)
+        batch_size = _next_size(batch_size, len(batch), counts, asked, goal)
     return state.outcome()
 
 
-def _next_size(size: int, used: int, answered_all: bool, work: int) -> int:
-    """Small batches waste less counting under a floor that is still low, and large ones fewer calls."""
-    if not answered_all:
+def _next_size(size: int, used: int, counts: Counts, asked: Round, goal: Goal) -> int:
+    """Small batches waste less counting, under a floor that is still low or at a cut. Large ones need fewer calls."""
+    if counts.answered < len(asked.nodes):
         return (used + 1) // 2
-    return min(_LARGEST_BATCH, size * (2 if work > 8 * _ROUND else 4))
+    is_cheap = counts.work < 8 * _ROUND < goal.budget // 16
+    return min(_LARGEST_BATCH, size * (4 if is_cheap else 2))
 
 
 @leaf
@@ -114,6 +115,7 @@ def _advance(tree: Tree, queues: Queues, known: Tree, goal: Goal, batch: NDArray
             if tree.nodes[at].step == NONE:
                 complete_step(tree, goal, at, batch[:0])
             expand(tree, queues, goal, at)
+            progress.wanted = 0
         elif not progress.done:
             batch[size] = at
             size += 1
@@ -200,8 +202,15 @@ class _State:
             steps=enlarged(tree.steps, steps),
         )
         self.tree = tree._replace(fans=enlarged(tree.fans, 2 * len(tree.nodes)))
-        *heaps, buckets = self._queues
-        self._queues = Queues._make([*(enlarged(heap, len(tree.nodes)) for heap in heaps), buckets])
+        frontier, finished, best, needed, buckets = self._queues
+        most, kept = len(tree.nodes), min(len(tree.nodes), self._goal.enough + 2)
+        self._queues = Queues(
+            enlarged(frontier, most),
+            enlarged(finished, most),
+            enlarged(best, kept),
+            enlarged(needed, kept),
+            buckets,
+        )
 
 
 def _admitted(nodes: Any, goal: Goal) -> Any:

@@ -136,8 +136,8 @@ def plant(items: int, room: int) -> Tree:
         np.zeros(1, PROGRESS),
         np.empty(room, NODE),
         np.empty(2 * room, FAN),
-        np.empty(8 * room + 4 * items, EDGE),
-        np.empty(2 * room + 2 * items, np.uint32),
+        np.empty(8 * room + 3 * items, EDGE),
+        np.empty(2 * room + items, np.uint32),
         np.zeros(items, np.int64),
         np.empty(items, np.int32),
         np.full(items, NONE, np.int32),
@@ -145,10 +145,10 @@ def plant(items: int, room: int) -> Tree:
 
 
 def enlarged(array: NDArray[Any], size: int) -> NDArray[Any]:
-    """With room for at least `size`. It grows by half at least, so that copying costs a constant for each entry."""
+    """With room for `size` and a little. It grows by half at least, so that copying costs a constant for each entry."""
     if size <= len(array):
         return array
-    larger = np.empty(max(size, len(array) * 3 // 2), array.dtype)
+    larger = np.empty(max(size + size // 8, len(array) * 3 // 2), array.dtype)
     larger.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
     return larger
 
