@@ -112,8 +112,10 @@ class BlockMaker:
                 newest = timed.newest(timed.between(bounds[at], row))
                 spans[at].flushes += (Flush(request.id, needed, record.offset, newest),)
             else:
-                contents = record.key, record.value, record.timestamp
-                letters.append(Letter(*places[at], record.offset, reason, message, *contents))
+                place, contents = places[at], (record.key, record.value, record.timestamp)
+                letters.append(
+                    Letter(place.topic, place.partition, record.offset, reason, message, *contents)
+                )
 
         blocks = []
         for share, own in self._shares(events, rows):

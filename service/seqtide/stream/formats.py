@@ -59,12 +59,13 @@ def _block_1(value: bytes) -> Block:
     time = block.events()[0].time if block.time else np.empty(0, np.int64)
     for old in block.spans:
         own, end = time[end : end + old.events], end + old.events
-        times = []
+        times: list[int] = []
         if old.progress is not None:
             times = np.minimum(own[-RECENT:], old.progress).tolist() or [old.progress]
         kept = {name: value for name, value in structs.asdict(old).items() if name != "progress"}
         spans.append(Span(**kept, times=times))
-    return Block(**structs.asdict(block) | {"spans": spans})
+    fields: dict[str, Any] = structs.asdict(block) | {"spans": spans}
+    return Block(**fields)
 
 
 class _Clock1(Struct):
