@@ -2,21 +2,25 @@
 
 import time
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from datetime import datetime, timedelta
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 import polars as pl
 
+from seqtide.cluster import connected
+from seqtide.cluster.files import spread_ticks
 from seqtide.errors import InputError, SeqtideError
 from seqtide.events import Events
 from seqtide.explaining import answers
 from seqtide.explaining.customers import customers_in, customers_of
 from seqtide.explaining.question import Explanation, FileQuestion, FileWho, Outlook, Question, WhatNext, Who
-from seqtide.files import Source, read
+from seqtide.files import Source, read, read_in_pieces
 from seqtide.notebook import Ticks
 from seqtide.patterns import Pattern, Tick
 from seqtide.settings import Group, Mining, Query, Sequencing, Streaming
@@ -62,20 +66,27 @@ def mine(source: Source, **settings: Any) -> Tick | Ticks:
     Raises InputError for bad input or settings, and warns of rows that it skips.
     """
     loaded = Mining.load(_given(settings))
-    found = Ticks(ticks(read(source, loaded, _warn), loaded, _warn))
+    events = (read_in_pieces if loaded.ray else read)(source, loaded, _warn)
+    found = Ticks(ticks(events, loaded, _warn))
     return found if loaded.model_fields_set & {"window_length", "segment_field", "queries"} else found[0]
 
 
 def ticks(
-    events: Events,
+    events: Events | Iterator[Events],
     settings: Mining,
     report: Callable[[str], None],
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Tick]:
-    """What `mine` returns, one tick at a time."""
-    if "window_length" not in settings.model_fields_set:
-        if "window_origin" in settings.model_fields_set or _count_is_idle(settings):
-            report("No window length is given, so this is one answer for all events.")
+    """What `mine` returns, one tick at a time. With `ray`, the events may come in pieces."""
+    windowed = "window_length" in settings.model_fields_set
+    if not windowed and ("window_origin" in settings.model_fields_set or _count_is_idle(settings)):
+        report("No window length is given, so this is one answer for all events.")
+    if settings.ray:
+        pieces = iter([events]) if isinstance(events, Events) else events
+        yield from spread_ticks(pieces, settings, windowed, progress)
+        return
+    assert isinstance(events, Events)
+    if not windowed:
         settings.admit_segments(0 if events.segment is None else len(np.unique(events.segment)))
         yield from whole_ticks(events, settings)
         return
@@ -122,7 +133,7 @@ def report(source: Source, path: str | PathLike[str], **settings: Any) -> Ticks:
     from seqtide.web.report import Report
 
     loaded = Mining.load({"ratios": RATIOS} | _given(settings))
-    page = Report(Path(path), [fspath(source) if isinstance(source, str | PathLike) else "FILE"], loaded)
+    page = Report(Path(path), [fspath(source)] if isinstance(source, str | PathLike) else [], loaded)
     events = read(source, loaded, _warn)
     found = Ticks(page.keep(ticks(events, loaded, _warn)))
     page.write(events, lambda _: None)
@@ -162,7 +173,20 @@ class Stream:
 
     def __init__(self, **settings: Any) -> None:
         self._settings = Streaming.load(_given(settings))
-        self._ticker = Ticker(self._settings)
+        resources = ExitStack()
+        site = resources.enter_context(connected(self._settings))
+        self._release = weakref.finalize(self, resources.close)
+        self._ticker = Ticker(self._settings, site.horizon if site else None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """With `ray`, end the shards and any private Ray now. Otherwise there is nothing to close."""
+        self._release()
 
     def add(self, events: Source) -> Ticks:
         """Take events in any order, and return the ticks of the windows that end `grace` before the newest.

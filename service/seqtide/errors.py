@@ -13,6 +13,10 @@ class InputError(SeqtideError, ValueError):
     exit_code = 2
 
 
+class ShardLost(SeqtideError):
+    """A Ray actor that held some customers is gone."""
+
+
 class UncheckedError(SeqtideError):
     """A tick could be neither confirmed nor refuted."""
 

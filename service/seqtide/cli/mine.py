@@ -30,9 +30,11 @@ def mine(
       seqtide mine orders.parquet --window-length 7d --window-count 13 --json
       seqtide mine clicks.jsonl.gz --ends-with checkout --max-gap 30m
       seqtide mine orders.csv --report patterns.html
+      seqtide mine clicks/*.parquet --ray head:6379 --shards 8
     """
     from seqtide.api import ticks
-    from seqtide.files import read
+    from seqtide.events import Events
+    from seqtide.files import read, read_in_pieces
 
     as_published = output.suffix.lower() in (".jsonl", ".ndjson") if output else as_json
     for_people = report or not as_published
@@ -46,7 +48,8 @@ def mine(
     printing = not output and (as_json or not report)
     announce_compiling()
     with progress("mining", beside_output=printing) as update:
-        events = read(list(files), settings, say, inform=say)
+        in_pieces = settings.ray and not page  # A report explains its patterns from all the events.
+        events = (read_in_pieces if in_pieces else read)(list(files), settings, say, say)
         found = ticks(events, settings, say, update)
         found = page.keep(found) if page else found
         if output:
@@ -56,5 +59,5 @@ def mine(
         for tick in found:
             if printing:
                 show(tick, as_json)
-        if page:
+        if page and isinstance(events, Events):
             page.write(events, say)

@@ -1,7 +1,6 @@
 """Explains patterns on a snapshot. Each call blocks until done, and changes nothing."""
 
 from collections.abc import Iterator, Sequence
-from heapq import nsmallest
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from seqtide.explaining.question import (
     WhatNext,
 )
 from seqtide.explaining.snapshots import snapshots
+from seqtide.explaining.supporters import Match, Supporters, earliest, least
 from seqtide.ranks.chance import Chance
 from seqtide.settings import Limits
 from seqtide.ticker.measures import pattern_id
@@ -87,7 +87,7 @@ class Explainer:
         found = np.flatnonzero(supports)
         is_by_ratio = question.next_by == "ratio" and question.steps
         order = self._ratio_order(question.steps, found) if is_by_ratio else -supports[found]
-        listed = found[_least(question.next, order, found, items.names)]
+        listed = found[least(question.next, order, found, items.names)]
         return dict(zip(listed.tolist(), supports[listed].tolist(), strict=True))
 
     def _ratio_order(self, steps: list[list[str]], items: Numbers) -> Numbers:
@@ -132,9 +132,7 @@ class Explainer:
     def _explanation(self, question: Question, counted: _Counted) -> Explanation:
         """A supporter's match is the one that ends first, with each earlier step as late as it can be."""
         outlook, funnel, chance = counted
-        who, times = self._matcher.matches(self._matcher.ids(question.steps))
-        latest = _least(question.samples, -times[:, -1], who, self._horizon.customers.names)
-        waits = np.median(np.diff(times), axis=0) / SECOND if len(who) else np.empty(0)
+        supporters = self._horizon.adapt(Supporters)(self._matcher, self._matcher.ids(question.steps))
         return Explanation(
             **dict(outlook),
             id=pattern_id(question.steps),
@@ -143,24 +141,22 @@ class Explainer:
             expected=chance and chance.expected,
             tc=[self._horizon.tc(step) for step in question.steps],
             ts=[self._earliest(step, question.pairs) for step in question.steps],
-            median_seconds=waits.tolist(),
-            samples=[self._sample(int(who[at]), times[at].tolist()) for at in latest],
+            median_seconds=(supporters.median_waits() / SECOND).tolist(),
+            samples=list(map(self._sample, supporters.latest(question.samples))),
         )
 
     def _earliest(self, step: list[str], count: int) -> list[tuple[str, int]]:
         if not count:
             return []
-        who, time, place = self._horizon.holding(step)
-        names = self._horizon.customers.names
-        return [(names[who[at]], int(place[at])) for at in _least(count, time, who, names)]
+        holders = self._horizon.adapt(earliest)(self._horizon, step, count)
+        return [(holder.customer, holder.place) for holder in holders]
 
-    def _sample(self, customer: int, times: list[int]) -> Sample:
-        names = self._horizon.items.names
+    def _sample(self, match: Match) -> Sample:
         transactions = [
-            Transaction(time=moment(time), items=sorted(names[self._matcher.basket(customer, time)]))
-            for time in times
+            Transaction(time=moment(time), items=sorted(self._horizon.items.names[basket]))
+            for time, basket in zip(match.times, match.baskets, strict=True)
         ]
-        return Sample(customer=self._horizon.customers.names[customer], transactions=transactions)
+        return Sample(customer=match.customer, transactions=transactions)
 
     def _note(self, question: WhatNext) -> str | None:
         items = [item for step in question.steps for item in step]
@@ -170,11 +166,3 @@ class Explainer:
         if question.distinct and len(set(items)) < len(items):
             return "These steps hold an item twice, so no list under --distinct has them."
         return None
-
-
-def _least(count: int, values: Numbers, ids: NDArray[np.integer], names: NDArray[np.object_]) -> list[int]:
-    """The places of the `count` least `values`, in order. Ties go by the name of the id in that place."""
-    if not (count := min(count, len(values))):
-        return []
-    near = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
-    return [int(row[2]) for row in nsmallest(count, zip(values[near], names[ids[near]], near, strict=True))]

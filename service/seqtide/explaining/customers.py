@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import polars as pl
 
 from seqtide.events import Events
 from seqtide.explaining.items import no_such_item
 from seqtide.explaining.question import FileWho, Who
 from seqtide.explaining.snapshots import snapshots
+from seqtide.explaining.supporters import Supporters
 from seqtide.mining.matching import Limits, Matcher
 from seqtide.ticker.segment import Snapshot
 from seqtide.window.horizon import Horizon
@@ -23,13 +23,12 @@ def customers_in(events: Events, question: FileWho, report: Callable[[str], None
 
 def customers_of(snapshot: Snapshot, question: Who) -> pl.DataFrame:
     """A row for each, by name: the `segment` if there is one, the `customer`, and the `time` that their match ends."""
-    matcher = Matcher(snapshot.horizon, Limits.of(question.limits))
-    who, times = matcher.matches(matcher.ids(question.steps))
-    if question.without:
-        stays = ~np.isin(who, matcher.matches(matcher.ids(question.without)).customer)
-        who, times = who[stays], times[stays]
-    names = pl.Series("customer", snapshot.horizon.customers.names[who].tolist(), pl.String)
-    ends = pl.Series("time", times[:, -1], pl.Int64).cast(pl.Datetime("us", "UTC"))
+    horizon = snapshot.horizon
+    matcher = horizon.adapt(Matcher)(horizon, Limits.of(question.limits))
+    steps, without = matcher.ids(question.steps), matcher.ids(question.without or [])
+    who, times = horizon.adapt(Supporters)(matcher, steps, without).ends()
+    names = pl.Series("customer", who, pl.String)
+    ends = pl.Series("time", times, pl.Int64).cast(pl.Datetime("us", "UTC"))
     table = pl.DataFrame([names, ends]).sort("customer")
     if snapshot.segment is None:
         return table

@@ -12,7 +12,7 @@ from seqtide.ranks.budget import Budget
 from seqtide.ranks.chance import Chain, Chance
 from seqtide.ranks.difference_screens import Sides, add_items
 from seqtide.ranks.index import Ints
-from seqtide.ranks.rank import Rank, as_rows, least_reaching, screen_parts
+from seqtide.ranks.rank import Rank, as_rows, screen_parts
 from seqtide.ranks.scope import Scope
 from seqtide.ranks.statistic import DECIMALS, differences
 
@@ -24,8 +24,9 @@ def halves(scope: Scope, limits: Limits) -> list[Matcher]:
     """The newest half of the windows, and as many before them."""
     count, half = scope.window_count, scope.window_count // 2
     older, newer, end = scope.edges[[count - 2 * half, count - half, count]].tolist()
+    matcher = scope.horizon.adapt(Matcher)
     return [
-        Matcher(scope.horizon, limits, scope.threads, period=own) for own in ((newer, end), (older, newer))
+        matcher(scope.horizon, limits, scope.threads, period=own) for own in ((newer, end), (older, newer))
     ]
 
 
@@ -42,18 +43,12 @@ class Difference(Rank):
     ) -> None:
         """Each of the two `sides` must have a customer."""
         super().__init__(scope, limits, min_support, budget)
-        first, second = (side.map(lambda shard: shard) for side in sides)
-        self._index = self.indexed(first + second, scope.edges[:1])
-        boundary = sum(len(shard.time) for shard in first)
+        boundary = self._lay_out(sides)
         self._sides = Sides(sides[0].customer_count, sides[1].customer_count, boundary, self.bar)
         self._matchers, self._collapsed = sides, limits.collapse_repeats
         self._singles = np.stack([side.next_items([])[self.ids] for side in sides], axis=1)
         self._single_leanings = self._lean(self._singles)
         self._leanings: dict[Chain, float] = {}
-        # The score is highest when all supporters are on one side.
-        supporters, sizes = np.arange(1, self.supports.max(initial=0) + 1), self._sides[:2]
-        one_sided = (np.minimum(np.outer(supporters, side), sizes) for side in np.eye(2, dtype=np.int64))
-        self._highest_scores = np.maximum(*(differences(supports, *sizes) for supports in one_sided))
 
     def singles(self) -> Found:
         leanings = self._single_leanings
@@ -63,9 +58,15 @@ class Difference(Rank):
     def stands_out(self, chance: Chance) -> bool:
         return True
 
+    def highest_score(self, support: int) -> float:
+        """That is when all supporters are on one side."""
+        first, second = self._sides.first, self._sides.second
+        one_sided = np.array([[min(support, first), 0], [0, min(support, second)]], np.int64)
+        return float(differences(one_sided, first, second).max())
+
     def support_needed(self, score: float) -> int:
         """Where a side keeps a repeat that the horizon drops, it can have supporters that the horizon has not."""
-        return 0 if self._collapsed else least_reaching(self._highest_scores, score)
+        return 0 if self._collapsed else self.least_reaching(score)
 
     def extend(self, chains: Ints, items: int) -> Found:
         if chains.shape[1] == 1:  # Every pair is some item with another appended.
@@ -83,6 +84,12 @@ class Difference(Rank):
         return {
             chain: self._chance(passed[chain], leanings[chain]) for chain in self._frequent(above, passed)
         }
+
+    def _lay_out(self, sides: list[Matcher]) -> int:
+        """Index the histories of both sides. Returns the second's first transaction."""
+        first, second = (side.map(lambda shard: shard) for side in sides)
+        self._index = self.indexed(first + second, self.scope.edges[:1])
+        return sum(len(shard.time) for shard in first)
 
     def _screened(self, rows: Ints, leanings: NDArray[np.float64], items: int, before: bool) -> Supports:
         def screen(part: slice, allowed: int) -> tuple[Supports, int]:

@@ -35,7 +35,7 @@ class Sides(NamedTuple):
     bar: float
 
 
-class _Tally(NamedTuple):
+class Tally(NamedTuple):
     supports: Ints
     """By item and side."""
     counted: Ints
@@ -62,7 +62,7 @@ def add_items(
     """
     passed = [(0, 0, 0, 0)][:0]
     rows = len(index.offsets) - 1
-    tally = _Tally(np.zeros((rows, 2), np.int32), np.zeros(rows, np.int32), np.empty(rows + 1, np.int32))
+    tally = Tally(np.zeros((rows, 2), np.int32), np.zeros(rows, np.int32), np.empty(rows + 1, np.int32))
     room, work = np.empty((2, len(index.time)), RUN), rows
     for at in range(len(chains)):
         chain = chains[at]
@@ -70,11 +70,11 @@ def add_items(
         work += spent
         if before:
             among, cursors = supporters(index, runs), new_cursors(index, chain)
-            used, spent = _tally_before(
+            used, spent = tally_before(
                 index, reach, sides, among, chain, cursors, room, tally, allowed - work
             )
         else:
-            used, spent = _tally_after(index, sides, runs, tally)
+            used, spent = tally_after(index, sides, runs, tally)
         work += spent + SEEK * used
         for item in tally.used[:used]:
             a, b = int64(tally.supports[item, 0]), int64(tally.supports[item, 1])
@@ -98,7 +98,7 @@ def _outdoes(sides: Sides, a: int, b: int, leaning: float) -> bool:
 
 
 @inner
-def _count(index: Index, sides: Sides, lo: int, hi: int, tally: _Tally, used: int) -> tuple[int, int]:
+def _count(index: Index, sides: Sides, lo: int, hi: int, tally: Tally, used: int) -> tuple[int, int]:
     """Count one customer for the items of their transactions `[lo, hi)`. Returns the items in use, and the work."""
     history, side = index.transactions[lo]["end"], np.uint64(lo >= sides.boundary)
     items = index.baskets[index.transactions[lo]["basket"] : index.transactions[hi]["basket"]]
@@ -112,7 +112,7 @@ def _count(index: Index, sides: Sides, lo: int, hi: int, tally: _Tally, used: in
 
 
 @inner
-def _tally_after(index: Index, sides: Sides, runs: Records, tally: _Tally) -> tuple[int, int]:
+def tally_after(index: Index, sides: Sides, runs: Records, tally: Tally) -> tuple[int, int]:
     used = work = 0
     for run in runs:
         if run["lo"] < run["hi"]:
@@ -122,7 +122,7 @@ def _tally_after(index: Index, sides: Sides, runs: Records, tally: _Tally) -> tu
 
 
 @inner
-def _tally_before(
+def tally_before(
     index: Index,
     reach: Reach,
     sides: Sides,
@@ -130,7 +130,7 @@ def _tally_before(
     chain: Ints,
     cursors: NDArray[np.int64],
     room: Records,
-    tally: _Tally,
+    tally: Tally,
     allowed: int,
 ) -> tuple[int, int]:
     used = work = 0

@@ -38,16 +38,16 @@ def list_by_score(scope: Scope, query: Query) -> Listing:
     operations = query.budget * 10**6 * max(horizon.occurrences, BUDGET_OCCURRENCES) // BUDGET_OCCURRENCES
     budget = Budget(operations, scope.threads)
     if query.rank == "surprise":
-        return _top(Surprise(scope, limits, min_support, budget, query.ends_with), query, None)
+        return _top(horizon.adapt(Surprise)(scope, limits, min_support, budget, query.ends_with), query, None)
     if query.cohort is None:
         sides = halves(scope, limits)
     else:
         limits = limits._replace(exclude=(*limits.exclude, query.cohort))
-        sides = cohorts(scope, limits, query.cohort)
+        sides = horizon.adapt(cohorts)(scope, limits, query.cohort)
     sizes = [side.customer_count for side in sides]
     if not all(sizes):
         return Listing(NOTHING, [], sizes)
-    return _top(Difference(scope, limits, min_support, budget, sides), query, sizes)
+    return _top(horizon.adapt(Difference)(scope, limits, min_support, budget, sides), query, sizes)
 
 
 def _top(rank: Rank, query: Query, sides: list[int] | None) -> Listing:

@@ -1,6 +1,7 @@
 """What the ranks share: the items that take part, and the rule for which patterns are tried."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -77,6 +78,15 @@ class Rank(ABC):
         return {}
 
     @abstractmethod
+    def highest_score(self, support: int) -> float:
+        """Of any pattern with at most this support."""
+
+    def least_reaching(self, score: float) -> int:
+        """The least support that can have `score` once it is rounded."""
+        supports = range(1, self.supports.max(initial=0) + 1)
+        return 1 + bisect_left(supports, score - 10**-DECIMALS, key=self.highest_score)
+
+    @abstractmethod
     def singles(self) -> Found:
         """The items that may be listed on their own."""
 
@@ -102,11 +112,6 @@ def _batches(count: int) -> Iterator[slice]:
     while start < count:
         yield slice(start, end)
         start, end = end, end * _BATCH_GROWTH
-
-
-def least_reaching(highest_scores: NDArray[np.float64], score: float) -> int:
-    """The least support that can have `score` once it is rounded, given the highest for supports from 1."""
-    return 1 + int(np.searchsorted(np.maximum.accumulate(highest_scores), score - 10**-DECIMALS))
 
 
 def as_rows(chains: Iterable[Chain]) -> Ints:

@@ -18,6 +18,7 @@ from seqtide.ranks.statistic import bar
 from seqtide.ranks.tables import Table, blocks, complete, counts_of, new_table
 
 Steps = Sequence[Sequence[str]]
+Itemsets = list[tuple[int, ...]]
 _PIECE = 2**15
 """Given patterns are counted on about so many transactions at a time, whose index fits the cache."""
 
@@ -77,10 +78,10 @@ class Chances:
         if not steps or not _all_known(steps):
             return columns
         numbering = _Numbering([steps], self._ids)
-        index, (chain,) = with_itemsets(self._index, numbering.itemsets), numbering.chains
-        for block in blocks(size, index.windows):
-            own, *rivals = (
-                self._table(index, one, block) for one in (chain, *rival_lead_ins(chain, self._reach))
+        (chain,) = numbering.chains
+        for block in blocks(size, len(self._starts)):
+            own, *rivals = self.tables(
+                numbering.itemsets, [chain, *rival_lead_ins(chain, self._reach)], block
             )
             rows = np.flatnonzero(own.is_chosen).astype(np.int32)
             judged = judge(counts_of(own, rows), [counts_of(rival, rows) for rival in rivals])
@@ -90,6 +91,27 @@ class Chances:
         for item, chance in zip(repeated, self._try([[*steps, [item]] for item in repeated]), strict=True):
             observed[item], expected[item], score[item] = chance
         return columns
+
+    def count(self, trial: Trial, itemsets: Itemsets, items: list[int] | None) -> Counts:
+        """Its steps are places among the item ids `items`, and then among `itemsets`. None is all ids."""
+        if items is None:
+            return trial.count(with_itemsets(self._index, itemsets))[0]
+        numbers = self._numbers(items)
+
+        def count_piece(piece: Histories) -> Counts:
+            return trial.count(with_itemsets(index_of([piece], numbers, len(items), self._starts), itemsets))[
+                0
+            ]
+
+        pieces = [piece for own in self.matcher.map(_pieces) for piece in own]
+        parts = [pieces[at :: self._threads] for at in range(min(self._threads, len(pieces)))]
+        sums = on_threads(lambda part: reduce(np.add, map(count_piece, part)), parts, self._threads)
+        return reduce(np.add, sums)
+
+    def tables(self, itemsets: Itemsets, lead_ins: list[Chain], block: range) -> list[Table]:
+        """The counts of every item of `block` after each lead-in, whose steps are item ids and then `itemsets`."""
+        index = with_itemsets(self._index, itemsets)
+        return [self._table(index, lead_in, block) for lead_in in lead_ins]
 
     @cached_property
     def _ids(self) -> list[int]:
@@ -107,30 +129,23 @@ class Chances:
         return numbers
 
     def _try(self, patterns: list[list[list[int]]]) -> list[Chance]:
-        indexed = "_index" in vars(self)
+        is_indexed = "_index" in vars(self)
         items = (
-            self._ids if indexed else sorted({item for steps in patterns for step in steps for item in step})
+            None if is_indexed else sorted({item for steps in patterns for step in steps for item in step})
         )
-        numbering, numbers = _Numbering(patterns, items), self._numbers(items)
+        numbering = _Numbering(patterns, self._ids if items is None else items)
         trial = Trial(numbering.chains, self._reach, numbering.repeats)
-
-        def count(index: Index) -> Counts:
-            return trial.count(with_itemsets(index, numbering.itemsets))[0]
-
-        def count_part(part: list[Histories]) -> Counts:
-            return reduce(np.add, (count(index_of([own], numbers, len(items), self._starts)) for own in part))
-
-        if indexed:
-            return trial.judge(count(self._index))
-        pieces = [piece for own in self.matcher.map(_pieces) for piece in own]
-        parts = [pieces[at :: self._threads] for at in range(min(self._threads, len(pieces)))]
-        return trial.judge(reduce(np.add, on_threads(count_part, parts, self._threads)))
+        return trial.judge(self.count(trial, numbering.itemsets, items))
 
     def _table(self, index: Index, lead_in: Chain, block: range) -> Table:
         runs = follow(index, self._reach, anywhere(index), np.array(lead_in, np.int32))[0]
         table = new_table(block, index.windows)
         complete(index, runs if lead_in else everyone(index), table, UNBOUNDED)
         return table
+
+
+def chances_of(scope: Scope, limits: Limits) -> Chances:
+    return scope.horizon.adapt(Chances)(scope, limits)
 
 
 def _pieces(shard: Histories) -> list[Histories]:

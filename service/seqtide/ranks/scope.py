@@ -26,7 +26,7 @@ class Scope:
 
     def matcher(self, limits: Limits) -> Matcher:
         if limits not in self._matchers:
-            self._matchers[limits] = Matcher(self.horizon, limits, self.threads)
+            self._matchers[limits] = self.horizon.adapt(Matcher)(self.horizon, limits, self.threads)
         return self._matchers[limits]
 
     @cached_property

@@ -1,16 +1,19 @@
 """`--rank surprise`: the lead-ins that make an item likelier than their shorter rivals do."""
 
+import math
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqtide.mining.matching import Limits
 from seqtide.ranks.best import Found
 from seqtide.ranks.budget import Budget
 from seqtide.ranks.chance import Chain, Chance, Trial, rival_lead_ins
+from seqtide.ranks.exposure import Counts
 from seqtide.ranks.following import everyone
 from seqtide.ranks.index import Ints
-from seqtide.ranks.rank import Rank, in_order, least_reaching, screen_parts
+from seqtide.ranks.rank import Rank, in_order, screen_parts
 from seqtide.ranks.scope import Scope
 from seqtide.ranks.surprise_screens import Rule, append_items, prepend_items
 from seqtide.ranks.tables import Table, blocks, complete, new_table
@@ -25,14 +28,11 @@ class Surprise(Rank):
     ) -> None:
         """What makes `ends_with` rarer may be listed too."""
         super().__init__(scope, limits, min_support, budget)
-        self._index = self.indexed(self.matcher.map(lambda shard: shard), scope.window_starts(self.matcher))
-        # With o customers observed, at least o² / N are expected where histories hold N items in all.
-        observed = np.arange(1, self.supports.max(initial=0) + 1)
-        weight = self._index.transactions[-1]["weight"]
-        self._highest_scores = 2 * observed * np.log(weight / observed)
-        least_observed = max(min_support, least_reaching(self._highest_scores, self.bar))
+        starts = scope.window_starts(self.matcher)
+        self._windows, self._weight = len(starts), self._lay_out(starts)
+        least_observed = max(min_support, self.least_reaching(self.bar))
         self._rule = Rule(self.bar, least_observed, self.number_of(ends_with))
-        self._most_chains = Trial.most_chains(self._index.windows)
+        self._most_chains = Trial.most_chains(self._windows)
         self._last_unled: Table | None = None
 
     def singles(self) -> Found:
@@ -41,8 +41,13 @@ class Surprise(Rank):
     def stands_out(self, chance: Chance) -> bool:
         return chance.observed > chance.expected
 
+    def highest_score(self, support: int) -> float:
+        """With o customers observed, at least o² / N are expected where histories hold N items in all."""
+        observed = min(support, self._weight / math.e)  # The score falls again from there.
+        return 2 * observed * math.log(self._weight / observed)
+
     def support_needed(self, score: float) -> int:
-        likelier = least_reaching(self._highest_scores, score)
+        likelier = self.least_reaching(score)
         if self._rule.target < 0:
             return likelier
         # What makes the target rarer needs no support itself, but scores at most twice that of each rival.
@@ -58,7 +63,7 @@ class Surprise(Rank):
 
     def extend(self, chains: Ints, items: int) -> Found:
         passed: Found = {}
-        for block in blocks(items, self._index.windows):
+        for block in blocks(items, self._windows):
             if self.budget.cut:
                 break
             if chains.shape[1] == 1:  # Every pair is some item with another appended.
@@ -69,9 +74,17 @@ class Surprise(Rank):
         one_rival = len(rival_lead_ins(tuple(chains[0]), self.reach)) == 1
         return passed if one_rival else self._against_both(sorted(passed))
 
+    def _lay_out(self, starts: NDArray[np.int64]) -> int:
+        """Index the histories. Returns how many items they hold."""
+        self._index = self.indexed(self.matcher.map(lambda shard: shard), starts)
+        return int(self._index.transactions[-1]["weight"])
+
+    def _count(self, trial: Trial, allowed: int) -> tuple[Counts, int]:
+        return trial.count(self._index, allowed)
+
     def _appended(self, lead_ins: Ints, block: range, shared_rival: Table | None) -> Found:
         def screen(part: slice, allowed: int) -> tuple[Found, int]:
-            rows, table = lead_ins[part], partial(new_table, block, self._index.windows)
+            rows, table = lead_ins[part], partial(new_table, block, self._windows)
             rival = shared_rival or table()
             passed, work = append_items(self._index, self.reach, self._rule, rows, rival, table(), allowed)
             return {(*rows[row].tolist(), item): Chance(o, e, g) for row, item, o, e, g in passed}, work
@@ -98,7 +111,7 @@ class Surprise(Rank):
 
         # Later batches ask for fewer items, so the last table serves again if there is only one block.
         if self._last_unled is None or self._last_unled.lowest != block.start:
-            self._last_unled = new_table(block, self._index.windows)
+            self._last_unled = new_table(block, self._windows)
             self.budget.spend(count, [self._last_unled])
         return self._last_unled
 
@@ -107,7 +120,7 @@ class Surprise(Rank):
 
         def confirm(batch: list[Chain], allowed: int) -> tuple[Found, int]:
             trial = Trial(batch, self.reach, repeats=lambda lead_in, last: 0)
-            counts, work = trial.count(self._index, allowed)
+            counts, work = self._count(trial, allowed)
             judged = zip(batch, trial.judge(counts), strict=True)
             return {chain: chance for chain, chance in judged if chance.score >= self.bar}, work
 

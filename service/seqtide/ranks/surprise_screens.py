@@ -120,7 +120,7 @@ def prepend_items(
     rivals, work = count_exposure(
         index, reach, chains[:, :-1].copy(), chains[:, -1].copy(), no_repeats, allowed
     )
-    tally = _Tally(
+    tally = Tally(
         lowest,
         np.zeros((rows, index.windows), np.int64),
         np.zeros(rows, np.int64),
@@ -136,7 +136,7 @@ def prepend_items(
             runs, spent = follow(index, reach, anywhere(index), lead_in)
             among, work = supporters(index, runs), work + spent
         cursors = new_cursors(index, lead_in)
-        used, spent = _tally_before(index, reach, among, chains[at], cursors, room, tally, allowed - work)
+        used, spent = tally_before(index, reach, among, chains[at], cursors, room, tally, allowed - work)
         work += spent + 2 * used * index.windows
         for row in tally.used[:used]:
             observed, expected = tally.observed[row], 0.0
@@ -152,7 +152,7 @@ def prepend_items(
     return passed, work
 
 
-class _Tally(NamedTuple):
+class Tally(NamedTuple):
     """One chain's counts for a block of first items. The row of item x is `x - lowest`."""
 
     lowest: int
@@ -166,14 +166,14 @@ class _Tally(NamedTuple):
 
 
 @inner
-def _tally_before(
+def tally_before(
     index: Index,
     reach: Reach,
     among: Records,
     chain: Ints,
     cursors: Counts,
     room: Records,
-    tally: _Tally,
+    tally: Tally,
     allowed: int,
 ) -> tuple[int, int]:
     """Count each item before `chain`, in the histories `among`. Returns how many rows it used, and the work."""

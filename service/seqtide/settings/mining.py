@@ -10,6 +10,7 @@ from seqtide.settings.engine import Engine
 from seqtide.settings.fields import Fields
 from seqtide.settings.group import LONGEST, Duration, Group, Instant
 from seqtide.settings.query import Queries
+from seqtide.settings.spreading import Spreading
 from seqtide.units import EPOCH
 
 
@@ -60,7 +61,7 @@ class Segments(Group):
             )
 
 
-class Mining(Engine, Segments, Fields, Queries, Windows):
+class Mining(Spreading, Engine, Segments, Fields, Queries, Windows):
     """The settings of `mine`."""
 
 

@@ -24,6 +24,7 @@ from seqtide.stream.ingest import Ingest
 from seqtide.stream.member import Member, join
 from seqtide.stream.miner import MinerAgent
 from seqtide.stream.peers import Peers
+from seqtide.stream.shards import with_shards
 
 STALL_SECONDS = 60
 _FINISH_SECONDS = 15
@@ -71,6 +72,7 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
     settings, peers = context.settings, Peers(context)
     metrics.window_length.set(settings.window_length.total_seconds())
     async with (
+        with_shards(context),
         join(context, ingest.group(settings), settings.inputs, **BARE) as reader,
         join(
             context, checkpoints.group(settings), [settings.journal],

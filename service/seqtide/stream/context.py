@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from prometheus_client import Gauge
 
@@ -24,6 +24,9 @@ from seqtide.stream.inputs import Inputs
 from seqtide.stream.journal import Origin, Terms
 from seqtide.units import MILLISECOND
 
+if TYPE_CHECKING:
+    from seqtide.cluster.site import Site
+
 log = logging.getLogger("seqtide")
 _LOG_SECONDS = 60
 
@@ -35,6 +38,8 @@ class Context:
     producer: Any
     reader: Any
     """A consumer outside any group. It sees past open transactions, to a partition's true end."""
+    site: "Site | None" = None
+    """The shards, with --ray."""
     topics: dict[str, Found] = field(default_factory=dict)
     terms: Terms = field(default_factory=lambda: Terms({}))
     """Set once this worker has agreed to them."""

@@ -73,6 +73,13 @@ PER_MINER = (
     customers, transactions, occurrences, awaiting_flush,
 )  # fmt: skip
 
+shard_occurrences = _gauge("shard_occurrences", "Item occurrences that a shard holds, with --ray.", "shard")
+shard_memory = _gauge("shard_memory_bytes", "The resident memory of its process.", "shard")
+shard_busy = _counter("shard_busy_seconds_total", "Time that it has spent on slides and counts.", "shard")
+shard_rounds = _counter("shard_rounds_total", "Times that the driver asked the shards, and waited.")
+shard_bytes = _counter("shard_bytes_total", "Bytes sent to the shards, or received from them.", "direction")
+shard_losses = _counter("shard_losses_total", "Times that a shard was lost, and all were reloaded.")
+
 tracked_customers = _gauge(
     "tracked_customers",
     "Customers who took a tracked pattern as far as this step, counted from 1.",

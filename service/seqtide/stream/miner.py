@@ -10,6 +10,7 @@ from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRa
 from msgspec import json
 
 from seqtide.clock.clock import MissingInput
+from seqtide.errors import ShardLost
 from seqtide.kafka import topics
 from seqtide.kafka.letters import Letter
 from seqtide.patterns import Tick
@@ -17,13 +18,14 @@ from seqtide.stream import checkpoints, formats, journal, metrics, terms
 from seqtide.stream.checkpoints import Note
 from seqtide.stream.context import Context, log
 from seqtide.stream.member import Member, patiently
-from seqtide.stream.memory import MemoryGuard
 from seqtide.stream.observing import observe
 from seqtide.stream.peers import query_digest
 from seqtide.stream.publishing import Publication, Publisher
 from seqtide.stream.replay import Replay
+from seqtide.stream.shards import ShardWatch
 from seqtide.stream.thread import MiningThread
 from seqtide.stream.tracking import TrackedGauges
+from seqtide.ticker.memory import MemoryGuard, default_limit
 
 _COMMIT_SECONDS = 5
 
@@ -54,7 +56,12 @@ class MinerAgent:
         self.holdings: dict[int, Holding] = {}
         self._generation = -1
         self.thread = MiningThread()
-        self._guard = MemoryGuard(context.settings.max_memory)
+        self._guard = MemoryGuard(
+            context.settings.max_memory or default_limit(),
+            "a horizon",
+            "restart with a higher --max-memory, or rebuild with a shorter horizon",
+        )
+        self._shards = ShardWatch(context.site, self.thread) if context.site else None
         self._tracked, self._query = TrackedGauges(), query_digest(context.settings)
         self._may_trim = True
 
@@ -83,6 +90,31 @@ class MinerAgent:
         )
 
     async def process(self, batch: Batch) -> None:
+        try:
+            await self._process(batch)
+            if self._shards:
+                await self._shards.look()
+        except ShardLost as loss:
+            await self._start_over(loss)
+
+    async def _start_over(self, loss: ShardLost) -> None:
+        """Let go of every partition, so that the next fetch loads each from its checkpoint into new shards."""
+        assert self._shards
+        log.warning("%s; reloading from the journal", loss)
+        publishers, self._generation = [holding.publisher for holding in self.holdings.values()], -1
+        for partition in list(self.holdings):
+            self._let_go(partition)
+        for publisher in publishers:
+            await publisher.finish()
+        await self._shards.replace()
+
+    def _let_go(self, partition: int) -> None:
+        del self.holdings[partition]
+        self._tracked.drop(partition)
+        for gauge in metrics.PER_MINER:
+            gauge.remove_by_labels({"miner": str(partition)})
+
+    async def _process(self, batch: Batch) -> None:
         """Publish, wait for the acknowledgements, then checkpoint."""
         for partition, holding in list(self.holdings.items()):
             was_recovering = holding.replay.recovering
@@ -105,10 +137,7 @@ class MinerAgent:
         context, settings = self._context, self._context.settings
         for partition in list(self.holdings):
             if partition not in owned or not await self._still_mine(partition):
-                del self.holdings[partition]
-                self._tracked.drop(partition)
-                for gauge in metrics.PER_MINER:
-                    gauge.remove_by_labels({"miner": str(partition)})
+                self._let_go(partition)
         for partition in owned:
             if partition >= context.journal_partitions:
                 raise context.lost(f"{settings.journal} was given more partitions")
@@ -130,7 +159,10 @@ class MinerAgent:
         await publisher.read_back()
         metrics.recoveries.inc()
         log.info("mining journal partition %d from offset %s", partition, f"{checkpoint.mark.offset:,}")
-        return Holding(Replay(context.settings, context.terms, checkpoint), publisher, offset, taken_at)
+        elsewhere = context.site.horizon if context.site else None
+        return Holding(
+            Replay(context.settings, context.terms, checkpoint, elsewhere), publisher, offset, taken_at
+        )
 
     def _place(self, partition: int) -> Any:
         return TopicPartition(self._context.settings.journal, partition)
@@ -156,7 +188,8 @@ class MinerAgent:
 
     def _outputs(self, holding: Holding, records: list[Any]) -> Iterator[Publication | list[Letter]]:
         context, replay, publisher = self._context, holding.replay, holding.publisher
-        self._guard.check(max((s.horizon.size for s in replay.ticker.segments.values()), default=0))
+        held_here = () if context.site else replay.ticker.segments.values()
+        self._guard.check(max((segment.horizon.size for segment in held_here), default=0))
         for record in records:
             if record.offset != replay.position:
                 raise context.lost(f"offset {replay.position:,} is gone from {record.topic}")

@@ -1,7 +1,7 @@
 """What the miner of one journal partition knows. Its ticks and dead letters follow from the journal alone."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,18 +20,26 @@ from seqtide.stream.journal import Block, Checkpoint, FlushOrder, Terms
 from seqtide.stream.marks import Marks
 from seqtide.ticker.ticker import Ticker
 from seqtide.units import MILLISECOND, iso, micros, moment, spell_duration
+from seqtide.window.horizon import Horizon
 
 
 class Replay:
     """Starts at the checkpoint's mark, and puts out nothing until it has passed what was done."""
 
-    def __init__(self, settings: Worker, terms: Terms, checkpoint: Checkpoint) -> None:
+    def __init__(
+        self,
+        settings: Worker,
+        terms: Terms,
+        checkpoint: Checkpoint,
+        elsewhere: Callable[[], Horizon] | None = None,
+    ) -> None:
+        """`elsewhere` is the ticker's."""
         self._settings, self._terms, self._restored = settings, terms, checkpoint
         self._fields, self._inputs = Fields.of(settings), Inputs(settings.inputs)
         self._marks = Marks(checkpoint.mark, settings.window_count)
         mark = self._marks.needed(None)
         self.position = mark.offset
-        self.clock, self.ticker = Clock(settings, mark.clock), Ticker(settings)
+        self.clock, self.ticker = Clock(settings, mark.clock), Ticker(settings, elsewhere)
         self.ticker.open = mark.open
         self.ticker.mine_from = None if checkpoint.open is None else checkpoint.open - 1
         self.mined_again: list[Tick] = []

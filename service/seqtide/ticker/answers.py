@@ -8,7 +8,7 @@ from seqtide.mining.matching import Limits
 from seqtide.mining.miner import Miner
 from seqtide.patterns import Pattern, Tick, Tracked
 from seqtide.ranks.listing import list_by_score
-from seqtide.ranks.ratios import Chances
+from seqtide.ranks.ratios import chances_of
 from seqtide.ranks.scope import Scope, ids_of
 from seqtide.settings import Query
 from seqtide.settings.query import RATIOS
@@ -85,7 +85,7 @@ class Answerer:
     def _compare_with_chance(self, scope: Scope, patterns: list[Pattern]) -> None:
         if not patterns:
             return
-        chances = Chances(scope, Limits.of(self.query)).of([pattern.steps for pattern in patterns])
+        chances = chances_of(scope, Limits.of(self.query)).of([pattern.steps for pattern in patterns])
         for pattern, chance in zip(patterns, chances, strict=True):
             if chance is not None:
                 pattern.observed, pattern.expected = chance.observed, chance.expected

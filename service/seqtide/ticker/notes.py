@@ -79,7 +79,7 @@ def why_empty(horizon: Horizon, query: Query, span: timedelta | None) -> str:
     """For a list by support. `span` is that of a sliding horizon."""
     if reason := _why_impossible(horizon, query):
         return reason
-    returning = int(np.count_nonzero(horizon.customers.count >= query.min_length))
+    returning = horizon.customers_with(query.min_length)
     facts = (
         f"{returning:,} of {horizon.customer_count:,} customers have {query.min_length} or more transactions"
     )

@@ -8,7 +8,7 @@ from seqtide.events import Events
 from seqtide.mining.matching import Limits
 from seqtide.mining.miner import Miner
 from seqtide.patterns import Pattern, Tick
-from seqtide.ranks.ratios import Chances
+from seqtide.ranks.ratios import Chances, chances_of
 from seqtide.ranks.scope import Scope
 from seqtide.settings import Engine, Query, Windows
 from seqtide.settings import Limits as LimitSettings
@@ -34,15 +34,15 @@ class Snapshot(NamedTuple):
         return Scope(self.horizon, self.start, self.end, self.window_count)
 
     def chances(self, limits: LimitSettings) -> Chances:
-        return Chances(self.scope(), Limits.of(limits))
+        return chances_of(self.scope(), Limits.of(limits))
 
 
 class Segment:
     """Answers each query of `settings` on one horizon, tick after tick."""
 
-    def __init__(self, name: str | None, settings: Query) -> None:
+    def __init__(self, name: str | None, settings: Query, horizon: Horizon | None = None) -> None:
         self.name = name
-        self.horizon = Horizon(settings.threads if isinstance(settings, Engine) else None)
+        self.horizon = horizon or Horizon(settings.threads if isinstance(settings, Engine) else None)
         self.late = 0
         self.expired = 0
         self._settings = settings

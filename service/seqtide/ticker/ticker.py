@@ -1,7 +1,7 @@
 """Closes windows as time moves on, for all the segments that share a clock."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from seqtide.settings import Mining
 from seqtide.ticker.backlog import Backlog
 from seqtide.ticker.segment import Segment
 from seqtide.units import iso, micros, moment
+from seqtide.window.horizon import Horizon
 
 _BATCH = 4_096
 """Smaller batches of events are joined before they are interned, since each call has a fixed cost."""
@@ -32,7 +33,8 @@ class Added(NamedTuple):
 class Ticker:
     """Window w is `[origin + w t, origin + (w + 1) t)`. A stream without segments is the segment None."""
 
-    def __init__(self, settings: Mining) -> None:
+    def __init__(self, settings: Mining, elsewhere: Callable[[], Horizon] | None = None) -> None:
+        """`elsewhere` makes horizons that hold their events outside this process. There is then no backlog."""
         self.count = settings.window_count
         self.open: int | None = None
         """The first window that has not closed; None until there is a watermark."""
@@ -40,6 +42,7 @@ class Ticker:
         """Windows before this one close without a tick. Recovery sets it."""
         self.segments: dict[str | None, Segment] = {}
         self._settings, self._backlog = settings, Backlog()
+        self._elsewhere = elsewhere
         self._newest: int | None = None
         """The time of the newest event."""
         self._length, self._origin = micros(settings.window_length), micros(settings.window_origin)
@@ -84,12 +87,16 @@ class Ticker:
         if not self._batches:
             return
         events, self._batches, self._batched = concatenate(self._batches), [], 0
-        if near := self._backlog.keep_far(events, self._windows(events), self.open):
+        if self._elsewhere:
+            self._deal(events)
+        elif near := self._backlog.keep_far(events, self._windows(events), self.open):
             self._deal(near)
 
     def segment(self, name: str | None) -> Segment:
         if name not in self.segments:
-            self.segments[name] = Segment(name, self._settings)
+            self.segments[name] = Segment(
+                name, self._settings, self._elsewhere() if self._elsewhere else None
+            )
         return self.segments[name]
 
     def advance(self, watermark: int) -> Iterator[Tick]:

@@ -1,4 +1,4 @@
-"""Stops a worker, with a reason, before the system would kill it."""
+"""Stops a worker or a shard, with a reason, before the system would kill it."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -14,24 +14,27 @@ MAX_OCCURRENCES = 1_000_000_000
 
 
 class MemoryGuard:
-    def __init__(self, max_memory: int | None) -> None:
-        self._limit = max_memory or _available() * 4 // 5
+    """For one process, which holds `what`. `remedy` says how to give it more room."""
+
+    def __init__(self, limit: int, what: str, remedy: str) -> None:
+        self._limit, self._what, self._remedy = limit, what, remedy
         self._process = psutil.Process()
 
     def check(self, occurrences: int) -> None:
         """`occurrences` is the size of the largest horizon."""
         needed = self._process.memory_info().rss + MINING_BYTES * occurrences
         if needed > self._limit or occurrences > MAX_OCCURRENCES:
+            what = f"{self._what} of {occurrences:,} item occurrences" if occurrences else "this process"
             raise SeqtideError(
-                f"a horizon of {occurrences:,} item occurrences needs about {needed / 1e6:,.0f} MB, and the limit is "
-                f"{self._limit / 1e6:,.0f} MB or {MAX_OCCURRENCES:,} occurrences; nothing is lost: "
-                "restart with a higher --max-memory, or rebuild with a shorter horizon"
+                f"{what} needs about {needed / 1e6:,.0f} MB, and the limit "
+                f"is {self._limit / 1e6:,.0f} MB or {MAX_OCCURRENCES:,} occurrences; nothing is lost: {self._remedy}"
             )
 
 
-def _available() -> int:
+def default_limit() -> int:
+    """Four fifths of the machine's or the container's memory."""
     limits = [psutil.virtual_memory().total]
     for cgroup in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
         with suppress(OSError, ValueError):
             limits.append(int(Path(cgroup).read_text()))
-    return min(limits)
+    return min(limits) * 4 // 5
