@@ -22,12 +22,12 @@ test: lint
 # Thousands of the clock's timelines, and a long run of faults. SEED=7 gives other faults.
 chaos: install
 	TIMELINES=400 $(BIN)/pytest --timeout 0 tests/stream/test_promises.py
-	$(BIN)/pytest tests/faults/chaos.py
+	$(BIN)/pytest tests/faults/chaos.py tests/faults/chaos_ray.py
 
-# The checks that need programs beyond Python and Java, such as Chromium.
+# The faults of a running service, and the checks that need programs beyond Python and Java, such as Chromium.
 check: export PATH := $(CURDIR)/.tools/bin:$(PATH)
 check: install tests/system/node_modules
-	$(BIN)/pytest tests/system
+	$(BIN)/pytest tests/faults tests/system
 
 tests/system/node_modules: tests/system/package-lock.json
 	cd tests/system && npm ci --no-audit --no-fund

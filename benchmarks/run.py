@@ -35,6 +35,7 @@ SECTIONS = [
     "reading",
     "messages",
     "limits",
+    "cluster",
     "release",
 ]
 Folder = click.Path(exists=True, file_okay=False, path_type=Path)

@@ -61,6 +61,18 @@ GRAPHS = [
     ("Tracked funnels: customers at each step", "short", {
         FUNNEL + ", step {{step}}": "max by (query, segment, pattern, step) (seqtide_tracked_customers)",
     }),
+    ("Shards on Ray: size", "short", {
+        "occurrences {{shard}}": "max by (shard) (seqtide_shard_occurrences) or vector(0)",
+        "bytes {{shard}}": "max by (shard) (seqtide_shard_memory_bytes) or vector(0)",
+    }),
+    ("Shards on Ray: time busy", "percentunit", {
+        "{{shard}}": f"{rate('shard_busy_seconds_total', 'shard')} or vector(0)",
+    }),
+    ("Shards on Ray: traffic", "short", {
+        "rounds a second": rate("shard_rounds_total"),
+        "bytes a second, {{direction}}": f"{rate('shard_bytes_total', 'direction')} or vector(0)",
+        "losses in an hour": "sum(increase(seqtide_shard_losses_total[1h]))",
+    }),
     ("CPU", "percentunit", {"{{instance}}": 'rate(process_cpu_seconds_total{job="seqtide"}[$__rate_interval])'}),
     ("Memory", "bytes", {"{{instance}}": 'process_resident_memory_bytes{job="seqtide"}'}),
 ]  # fmt: skip

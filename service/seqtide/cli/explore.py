@@ -43,6 +43,8 @@ def explore(files: tuple[str, ...], settings: Exploring) -> None:
     from seqtide.web.guard import Guard
     from seqtide.web.site import bind
 
+    if settings.ray:
+        say("explore holds the events in this process, so --ray is not used.")
     service = Service(**dict(Listening.of(settings)))
     announce_compiling()
     with bind(service) as listener:
