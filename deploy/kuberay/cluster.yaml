@@ -78,9 +78,9 @@ spec:
           - {name: provider, configMap: {name: seqtide-ray}}
   workerGroupSpecs:
     - groupName: shards
-      replicas: 4
-      minReplicas: 4
-      maxReplicas: 4
+      replicas: 5 # One is spare.
+      minReplicas: 5
+      maxReplicas: 5
       rayStartParams: {object-store-memory: "268435456"}
       template:
         spec:

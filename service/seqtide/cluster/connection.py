@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,7 @@ from unittest.mock import patch
 
 from seqtide.errors import InputError, SeqtideError
 
-LOCAL = "local"
+LOCAL, _AUTO = "local", "auto"
 ENVIRONMENT = {
     "RAY_AUTH_MODE": "token",
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -19,6 +20,7 @@ ENVIRONMENT = {
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # It takes SIGTERM for a crash.
 }
 _LOOPBACK = ("127.0.0.1", "localhost")
+_CONNECT_SECONDS = 10
 _OBJECT_STORE = 256 * 2**20
 """Only messages in flight lie there. Ray would otherwise set aside 30% of the machine."""
 
@@ -70,14 +72,23 @@ def on_loopback() -> Iterator[None]:
         yield
 
 
+def _reach(address: str) -> None:
+    """Ray itself would try for many minutes before it said that no head is there."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or int(port) >= 2**16:
+        raise InputError(f"--ray {address!r} is not valid: give the HOST:PORT of the head, auto or local")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise SeqtideError(f"no Ray answers at {address} ({error.strerror or error}); check --ray") from None
+
+
 def _connect(address: str) -> None:
     import ray
     from ray.exceptions import AuthenticationError
 
-    if "://" in address:
-        raise InputError(
-            "--ray takes the HOST:PORT of the head, from a machine that is a node of the cluster"
-        )
+    if address not in (LOCAL, _AUTO):
+        _reach(address)
     options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
     if address == LOCAL:
         options |= {"include_dashboard": False, "object_store_memory": _OBJECT_STORE}

@@ -44,7 +44,7 @@ class Change(NamedTuple):
     transactions: int
     occurrences: int
     waiting: int
-    items: NDArray[np.intp]
+    items: NDArray[np.int32]
     growth: NDArray[np.int32]
     """Of the TC of each of `items`."""
 
@@ -69,7 +69,7 @@ class Part(Horizon):
     def slid(self, oldest: int, newest: int) -> Change:
         before = self.items.count.copy()
         self.slide(oldest, newest)
-        items = np.flatnonzero(self.items.count != before)
+        items = np.flatnonzero(self.items.count != before).astype(np.int32)
         sizes = self.customer_count, self.transaction_count, self.occurrences, self.waiting_occurrences
         return Change(*sizes, items, self.items.count[items] - before[items])
 
