@@ -46,7 +46,8 @@ QUERIES = {
     for m, limits in enumerate(LIMITS)
     if n != 1 or m < 1
 } | {"empty": {"min_length": 4, "max_length": 4, "min_support": "90%"}}
-QUERIES["backwards"] = {"ends_with": "i7", "max_length": 4}
+del QUERIES["q3-2"], QUERIES["q3-3"], QUERIES["q0-2"]  # A stream has at most 20.
+QUERIES["backwards"] = {"ends_with": "i7", "max_length": 4, "max_span": "15d", "distinct": True}
 TRACK = ["i1 -> i2 + i3 -> i0", "i1 -> nothing"]
 LIVE = {"window_length": "1m", "window_count": 4, "top": 8, "max_length": 3, "track": "i0 -> i1"}
 
@@ -117,7 +118,8 @@ def test_every_rank_limit_and_tracked_pattern(site):
     assert any(tick["late"] for tick in ticks) and any(tick["expired"] for tick in ticks)
 
 
-def test_counts_are_carried_and_item_names_freed_as_short_windows_slide(site):
+def test_counts_are_carried_and_item_names_freed_as_short_windows_slide(site, monkeypatch):
+    monkeypatch.setattr("seqtide.mining.miner.CARRIED_FROM", 0)
     events = shop(3, stay=DAY)
     # Every item but the commonest lasts for a season.
     items, season = len(events.item_names), np.repeat(events.time // (90 * DAY), events.size)

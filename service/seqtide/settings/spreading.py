@@ -11,7 +11,7 @@ class Spreading(Group):
     """Where the horizons are held."""
 
     ray: str | None = Field(None, min_length=1)
-    """Hold the horizons on this Ray cluster: its head's HOST:PORT, `auto` for this machine's, or `local` to start one."""
+    """Hold the horizons on Ray: the head's HOST:PORT, `auto` for this node's cluster, or `local` to start one."""
     shards: int | None = Field(None, ge=1, le=1_024)
     """How many Ray actors share the customers. Default: one for each node that has CPUs."""
     shard_memory: ByteSize | None = None
