@@ -25,7 +25,7 @@ from seqtide.units import DAY, SECOND
 
 WINDOWS, PIECE, SESSION = 12, 1_000_000, 40
 PAGES = [f"p{n}" for n in range(100_000)]
-RUNS = ["100:2:6", "500:4:3"]
+RUNS = ["500:4:3", "100:2:6"]
 
 
 @dataclass

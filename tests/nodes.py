@@ -41,7 +41,7 @@ class Nodes:
         self._patch = mock.patch.dict(os.environ, self.env)
 
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="ray"))  # The path of a socket must be short.
+        self.folder = Path(tempfile.mkdtemp(prefix="ray", dir="/tmp"))  # The path of a socket must be short.
         self._patch.start()
         try:
             self._start(

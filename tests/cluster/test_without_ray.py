@@ -1,6 +1,5 @@
 """What holds with no Ray running. tests/system/test_ray.py has the rest."""
 
-import os
 import socket
 import subprocess
 import sys
@@ -31,7 +30,7 @@ def test_a_setting_of_shards_needs_ray(setting):
 
 def test_the_extra_is_named_if_ray_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(seqtide.InputError, match=r"seqtide\[ray\]"):
+    with pytest.raises(seqtide.InputError, match=r"pip install .*\[ray\]"):
         seqtide.mine(EVENTS, ray="local")
 
 
@@ -41,8 +40,7 @@ def test_a_missing_file_is_refused_before_ray_is_looked_for(monkeypatch, tmp_pat
         seqtide.mine(tmp_path / "absent.csv", ray="local")
 
 
-def test_a_wrong_address_is_refused_at_once(monkeypatch):
-    monkeypatch.setattr("os.environ", dict(os.environ))
+def test_a_wrong_address_is_refused_at_once():
     for address in ("ray://127.0.0.1:10001", "127.0.0.1", "127.0.0.1:70000"):
         with pytest.raises(seqtide.InputError, match="HOST:PORT"):
             seqtide.Stream(ray=address)

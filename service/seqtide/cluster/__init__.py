@@ -28,7 +28,7 @@ def connected(settings: Mining) -> Iterator["Site | None"]:
         yield None
         return
     if find_spec("ray") is None:
-        raise InputError("--ray needs Ray; install it with: pip install 'seqtide[ray]'")
+        raise InputError("--ray needs Ray; in seqtide's source folder, run: pip install '.[ray]'")
     from seqtide.cluster.connection import connection
 
     with connection(settings.ray):

@@ -32,6 +32,8 @@ _users: list[str] = []
 @contextmanager
 def connection(address: str) -> Iterator[None]:
     """If the program has connected to Ray by itself, that connection is used and left open."""
+    if address not in (LOCAL, _AUTO):
+        _reach(address)
     os.environ.update(ENVIRONMENT)  # Ray reads them as it is imported.
     import ray
 
@@ -87,8 +89,6 @@ def _connect(address: str) -> None:
     import ray
     from ray.exceptions import AuthenticationError
 
-    if address not in (LOCAL, _AUTO):
-        _reach(address)
     options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
     if address == LOCAL:
         options |= {"include_dashboard": False, "object_store_memory": _OBJECT_STORE}
