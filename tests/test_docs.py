@@ -39,8 +39,9 @@ def test_the_table_has_every_metric_that_a_worker_exports():
 
 
 def test_the_runbook_has_a_section_for_each_alert():
-    (group,) = yaml.safe_load(text("deploy/prometheus/alerts.yml"))["groups"]
-    assert re.findall(r"^## (\w+)$", text("docs/runbook.md"), re.M) == [r["alert"] for r in group["rules"]]
+    files = [yaml.safe_load(text(f"deploy/prometheus/{name}.yml")) for name in ("alerts", "funnel.example")]
+    alerts = [rule["alert"] for file in files for group in file["groups"] for rule in group["rules"]]
+    assert re.findall(r"^## (\w+)$", text("docs/runbook.md"), re.M) == alerts
 
 
 @pytest.mark.parametrize("name", ["event", "tick", "report", "dead-letter-headers"])
