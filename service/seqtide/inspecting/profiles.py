@@ -47,7 +47,9 @@ class Profile:
 
     def summary(self) -> FieldSummary:
         samples = list(dict.fromkeys(self.values))[:_SAMPLES]
-        cut = [text if len(text) <= _SAMPLE_CHARACTERS else text[:_SAMPLE_CHARACTERS] + "…" for text in samples]
+        cut = [
+            text if len(text) <= _SAMPLE_CHARACTERS else text[:_SAMPLE_CHARACTERS] + "…" for text in samples
+        ]
         return FieldSummary(path=self.path, filled=self.filled, distinct=self.distinct, samples=cut)
 
 
