@@ -145,5 +145,5 @@ def test_the_signers_token_is_what_the_broker_is_shown(rig, aws, monkeypatch):
 
 def test_a_missing_signer_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "aws_msk_iam_sasl_signer", None)
-    with pytest.raises(InputError, match=r"seqtide\[msk\]"):
+    with pytest.raises(InputError, match=r"\[msk\]"):
         MskIam("eu-west-1")

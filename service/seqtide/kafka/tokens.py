@@ -115,7 +115,9 @@ class MskIam(Tokens):
         try:
             from aws_msk_iam_sasl_signer import MSKAuthTokenProvider  # type: ignore[import-untyped]
         except ImportError:
-            raise InputError("AWS_MSK_IAM needs AWS's signer; run `pip install 'seqtide[msk]'`") from None
+            raise InputError(
+                "AWS_MSK_IAM needs AWS's signer; in seqtide's source folder, run: pip install '.[msk]'"
+            ) from None
         self._region, self._sign = region, MSKAuthTokenProvider.generate_auth_token
 
     async def _obtain(self) -> tuple[str, float]:
