@@ -41,9 +41,10 @@ def run(kafka: Broker, commit: str) -> None:
         row("CPU µs for each event of a backlog", *(f"{micros:.2f}" for micros in _backlog(kafka, trees)))
         row("`send` of 3 million events, ms", *_send(kafka, trees, Path(folder) / "events.parquet"))
         for rate in _LIVE_RATES:
-            delays, shares = _live(kafka, trees, rate)
+            delays, _ = _live(kafka, trees, rate, "1s")
             row(f"{rate:,} live events a second: mean ms from the end of the grace to the tick", *delays)
-            row(f"{rate:,} live events a second: % of a core", *shares)
+        _, shares = _live(kafka, trees, _LIVE_RATES[-1], "5m")
+        row(f"{_LIVE_RATES[-1]:,} live events a second, default windows: % of a core", *shares)
 
 
 def _backlog(kafka: Broker, trees: Trees, count: int = 1_000_000) -> list[float]:
@@ -68,15 +69,15 @@ def _send(kafka: Broker, trees: Trees, file: Path) -> list[float]:
     return [1e3 * wall(lambda env=env: send(env), runs=2) for env in trees.values()]
 
 
-def _live(kafka: Broker, trees: Trees, rate: int) -> tuple[list[float], list[float]]:
-    """Both workers read one topic of six partitions at once, in windows of a second with the default grace."""
+def _live(kafka: Broker, trees: Trees, rate: int, window: str) -> tuple[list[float], list[float]]:
+    """Both workers read one topic of six partitions at once, with the default grace. Returns delays and CPU."""
     source = service.cluster(kafka)
     asyncio.run(_create(source))
     places = [service.cluster(kafka, input_topic=source.input) for _ in trees]
     with ExitStack() as stack:
         workers = [
             psutil.Process(
-                stack.enter_context(service.worker(place, "--window-length", "1s", env=env))[0].pid
+                stack.enter_context(service.worker(place, "--window-length", window, env=env))[0].pid
             )
             for place, env in zip(places, trees.values(), strict=True)
         ]
@@ -85,7 +86,9 @@ def _live(kafka: Broker, trees: Trees, rate: int) -> tuple[list[float], list[flo
         seconds = [sum(worker.cpu_times()[:2]) - was for worker, was in zip(workers, before, strict=True)]
     delays = [asyncio.run(_delays(place)) for place in places]
     shared = set.intersection(*map(set, delays))
-    return [mean(own[end] for end in shared) for own in delays], [100 * s / _LIVE_SECONDS for s in seconds]
+    return [mean(own[end] for end in shared) for own in delays if shared], [
+        100 * s / _LIVE_SECONDS for s in seconds
+    ]
 
 
 async def _create(source: Cluster) -> None:

@@ -14,7 +14,7 @@ from aiokafka.errors import CorruptRecordException
 from faults.wire import CODECS, GZIP, LZ4, SNAPPY, ZSTD, batch, record, write
 from rig import answer, until
 from seqtide.kafka import batches
-from seqtide.kafka.bare import BARE
+from seqtide.kafka.fetching import BARE
 from workloads import START, shoppers
 
 QUERY = {"window_length": "1m", "window_count": 3, "top": 5, "max_length": 3}

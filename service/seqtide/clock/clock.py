@@ -10,7 +10,7 @@ Three rules give a partition's progress.
 from seqtide.clock import flushes, front
 from seqtide.clock.spans import Span, latest
 from seqtide.clock.state import ClockState, Partition
-from seqtide.clock.vote import QUORUM, RECENT, Ballot, median_delay, voted_delay, voted_time
+from seqtide.clock.vote import QUORUM, RECENT, median_delay, voted_delay, voted_time
 from seqtide.errors import SeqtideError
 from seqtide.settings import Timing
 from seqtide.units import MILLISECOND, MINUTE, SECOND, micros
@@ -98,7 +98,7 @@ class Clock:
 
     def _is_silent_for(self, duration: int) -> bool:
         partitions = list(self.state.partitions.values())
-        last_arrival = latest(*(p.ballots[-1].arrived for p in partitions if p.ballots))
+        last_arrival = latest(*(partition.last_arrival for partition in partitions))
         all_drained = min((p.heartbeat or 0 for p in partitions), default=0)
         return last_arrival is None or all_drained >= last_arrival + duration
 
@@ -130,9 +130,9 @@ class Clock:
         if may_repeat and len(span.times) < RECENT:
             return  # No record may vote twice.
         arrived = self.state.now if span.arrived is None else min(span.arrived, self.state.now)
-        cast = [Ballot(min(time, arrived), arrived) for time in span.times]
+        cast = [(time if time < arrived else arrived, arrived) for time in span.times]
         partition.ballots = ballots = (partition.ballots + cast)[-RECENT:]
-        voted = voted_time(ballot.time for ballot in ballots)
+        voted = voted_time([time for time, _ in ballots])
         if voted is not None and len(ballots) >= QUORUM:
             partition.voted = voted, voted_delay(ballots)
 
@@ -155,20 +155,22 @@ class Clock:
 
     def _trust(self, partition: Partition, drained: bool) -> None:
         """Rule 1. Also trusted: a record just ahead of the vote, or as prompt as is usual in a live stream."""
-        ballots, delay, trusted = partition.ballots, self.state.delay, []
-        if (voted := voted_time(ballot.time for ballot in ballots)) is not None:
-            newest = max(ballot.time for ballot in ballots if ballot.time <= voted + self._slack)
-            trusted.append(Ballot(newest, ballots[-1].arrived))
-        if drained and self.is_live and delay is not None and partition.heartbeat is not None:
-            for ballot in ballots:
-                usual_time = min(ballot.arrived, partition.heartbeat) - delay
-                if ballot.time <= usual_time + self._slack:
-                    trusted.append(ballot)
-        known = partition.progress
+        known, delay, heartbeat = partition.progress, self.state.delay, partition.heartbeat
+        ahead = [ballot for ballot in partition.ballots if known is None or ballot[0] > known]
+        if not ahead:
+            return
+        trusted, last_arrival = [], partition.ballots[-1][1]
+        voted = partition.voted[0] if partition.voted else voted_time(time for time, _ in partition.ballots)
+        if voted is not None and (near := [time for time, _ in ahead if time <= voted + self._slack]):
+            trusted.append((max(near), last_arrival))
+        if drained and self.is_live and delay is not None and heartbeat is not None:
+            for time, arrived in ahead:
+                usual_time = min(arrived, heartbeat) - delay
+                if time <= usual_time + self._slack:
+                    trusted.append((time, arrived))
         for time, arrived in trusted:
-            if known is None or time > known:
-                partition.progress = latest(partition.progress, time)
-                front.rise(self.state.rises, arrived, time, self._grain)
+            partition.progress = latest(partition.progress, time)
+            front.rise(self.state.rises, arrived, time, self._grain)
 
     def _least_progress(self) -> int | None:
         """None while a partition has yet to be heard from, or to reach any time."""
@@ -186,7 +188,7 @@ class Clock:
         if self.is_live:
             return front.front_at(self.state.rises, partition.heartbeat - self._idle)
         silent_since = partition.heartbeat - self._history_idle
-        is_silent = not partition.ballots or partition.ballots[-1].arrived <= silent_since
+        is_silent = partition.last_arrival is None or partition.last_arrival <= silent_since
         return front.front_at(self.state.rises, silent_since) if is_silent else None
 
     def _running_on(self) -> int | None:

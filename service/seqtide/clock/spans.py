@@ -45,4 +45,8 @@ class Span(Struct, array_like=True):
 
 
 def latest(*times: int | None) -> int | None:
-    return max((time for time in times if time is not None), default=None)
+    found = None
+    for time in times:
+        if time is not None and (found is None or time > found):
+            found = time
+    return found

@@ -20,6 +20,10 @@ class Partition(Struct, array_like=True):
     voted: tuple[int, int] | None = None
     """Their voted time and delay, once they are a quorum."""
 
+    @property
+    def last_arrival(self) -> int | None:
+        return self.ballots[-1][1] if self.ballots else None
+
 
 class ClockState(Struct):
     partitions: dict[int, Partition] = {}

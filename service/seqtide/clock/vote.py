@@ -1,7 +1,6 @@
 """Lets a partition's recent records outvote the few whose clocks are wrong."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 ODD = 5
 """So many of a partition's recent records may carry any time."""
@@ -10,15 +9,8 @@ QUORUM = 2 * ODD + 1
 RECENT = 32
 """How many records vote. With more than a quorum, time goes on even while most events are stragglers."""
 
-
-class Ballot(NamedTuple):
-    time: int
-    arrived: int
-    """When it was known to be in the input, on the broker's clock."""
-
-    @property
-    def delay(self) -> int:
-        return self.arrived - self.time
+Ballot = tuple[int, int]
+"""A record's time, and when it was known to be in the input. Each block casts hundreds, so it is a plain tuple."""
 
 
 def voted_time(times: Iterable[int]) -> int | None:
@@ -29,9 +21,13 @@ def voted_time(times: Iterable[int]) -> int | None:
 
 def voted_delay(ballots: list[Ballot]) -> int:
     """The sixth shortest: at least one right record was this prompt."""
-    return sorted(ballot.delay for ballot in ballots)[ODD]
+    return _delays(ballots)[ODD]
 
 
 def median_delay(ballots: list[Ballot]) -> int:
     """For a stream too sparse to have a quorum. Of two in the middle, the longer."""
-    return sorted(ballot.delay for ballot in ballots)[len(ballots) // 2]
+    return _delays(ballots)[len(ballots) // 2]
+
+
+def _delays(ballots: list[Ballot]) -> list[int]:
+    return sorted([arrived - time for time, arrived in ballots])

@@ -10,8 +10,8 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from seqtide.errors import InputError, SeqtideError
-from seqtide.kafka.bare import LARGEST_MESSAGE
 from seqtide.kafka.failover import Admin, Connections
+from seqtide.kafka.fetching import LARGEST_MESSAGE
 from seqtide.kafka.tokens import MskIam, NoToken, Oidc
 from seqtide.settings import Cluster
 

@@ -11,9 +11,9 @@ from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError, for_code
 from aiokafka.protocol.admin import DeleteRecordsRequest
 
 from seqtide.errors import InputError, SeqtideError
-from seqtide.kafka.bare import LARGEST_MESSAGE
 from seqtide.kafka.creation import UNCLEAN, create
 from seqtide.kafka.creation import Topic as Topic
+from seqtide.kafka.fetching import LARGEST_MESSAGE
 from seqtide.kafka.metadata import Described
 from seqtide.kafka.metadata import describe as describe
 from seqtide.settings import Cluster

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from aiokafka import TopicPartition
 
 from seqtide.kafka import client, reading
-from seqtide.kafka.bare import BARE
+from seqtide.kafka.fetching import BARE
 from seqtide.kafka.metadata import describe
 from seqtide.settings import Cluster
 

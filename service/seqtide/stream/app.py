@@ -17,7 +17,7 @@ from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitio
 
 from seqtide.errors import SeqtideError
 from seqtide.kafka import topics
-from seqtide.kafka.bare import BARE
+from seqtide.kafka.fetching import BARE
 from seqtide.stream import checkpoints, ingest, metrics
 from seqtide.stream.context import Context
 from seqtide.stream.ingest import Ingest

@@ -1,7 +1,7 @@
 """Turns fetched input records into journal blocks and dead letters. It keeps no state and does no I/O."""
 
 from collections.abc import Iterator
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -66,8 +66,9 @@ class _Timed(NamedTuple):
 
     def newest(self, among: slice) -> int | None:
         times = self.time[among]
-        times = times[times <= self.latest]
-        return int(times.max()) if len(times) else None
+        if len(times) and (newest := int(times.max())) <= self.latest:
+            return newest
+        return max(times[times <= self.latest].tolist(), default=None)
 
 
 def journal_partition(segment: str, partitions: int) -> int:
@@ -101,7 +102,8 @@ class BlockMaker:
         timed = _timed(events.time, rows, decoded, stamps, now + micros(self._max_ahead))
 
         bounds = np.cumsum([0, *sizes]).tolist()
-        spans = [_span(part, timed, begin) for part, begin in zip(fetched, bounds, strict=False)]
+        owns = pairwise(np.searchsorted(timed.rows, bounds).tolist())
+        spans = [_span(part, timed, slice(*own)) for part, own in zip(fetched, owns, strict=True)]
         source = np.repeat(np.arange(len(fetched)), sizes)
         letters = []
         for row, reason, message in refused:
@@ -158,8 +160,7 @@ def _timed(
     return _Timed(rows, time, np.where(sent < 0, time, np.minimum(time, sent)), latest)
 
 
-def _span(part: Fetched, timed: _Timed, first_row: int) -> Span:
-    own = timed.between(first_row, first_row + len(part.records))
+def _span(part: Fetched, timed: _Timed, own: slice) -> Span:
     return Span(
         part.partition,
         part.first,

@@ -45,8 +45,6 @@ class Ingest:
         self._maker = BlockMaker(settings, self._decoder, context.origin, context.journal_partitions)
         self._lookout, self._rejections = Lookout(), Rejections(context)
         self._pacer = Pacer(settings, self._lookout)
-        # Long windows can afford rarer, fuller blocks, which keep the journal quick to reload.
-        self._linger_seconds = min(max(settings.window_length.total_seconds() / 3000, 0.05), 0.5)
         self._heartbeat_seconds = heartbeat_seconds(settings)
         self._generation = -1
         self._next: dict[int, int] = {}
@@ -57,7 +55,7 @@ class Ingest:
         """The next records, with heartbeats when they are due. Returns within about a second if Kafka does."""
         member, inputs = self._member, self._inputs
         if not self._has_backlog():
-            await asyncio.sleep(self._fetched_at + self._linger_seconds - time.monotonic())
+            await asyncio.sleep(self._fetched_at + self._pacer.linger_seconds() - time.monotonic())
         self._fetched_at, generation = time.monotonic(), member.generation
         if member.owned is not None and generation != self._generation:
             await self._take_over(list(member.owned), generation)

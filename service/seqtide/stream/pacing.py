@@ -25,6 +25,7 @@ class Pacer:
         self._lookout, self._lead, self._slack = lookout, micros(settings.horizon) // 2, slack(settings)
         # The miner needs a heartbeat from after the wait, perhaps from another worker.
         self._wait_seconds = history_idle(settings) / SECOND + 2 * heartbeat_seconds(settings) + 1
+        self._settings = settings
         self.progress: dict[int, int | None] = {}
         """Each partition's voted time. Other workers' partitions are known from their commits."""
         self.timeless: set[int] = set()
@@ -51,6 +52,18 @@ class Pacer:
         times = self._times.get(partition, [])
         voted = voted_time(times)
         return voted is None or max(times) > voted + self._slack
+
+    def linger_seconds(self) -> float:
+        """How long records may gather between fetches. Full blocks are cheaper, but a tick should not wait."""
+        settings, length = self._settings, micros(self._settings.window_length)
+        # Long windows can afford rarer blocks, which also keep the journal quick to reload.
+        longest = min(max(length / SECOND / 1500, 0.1), 0.5)
+        times = [recent[-1] for recent in self._times.values()]
+        newest = max(times, default=0)
+        slowest = min((time for time in times if time >= newest - micros(settings.idle)), default=0)
+        since_closing = (slowest - micros(settings.grace) - micros(settings.window_origin)) % length
+        until_closing = (slowest - since_closing + length - newest) / SECOND
+        return min(max(until_closing / 2, longest / 4), longest)
 
     def to_pause(self, own: dict[int, int], others: dict[int, int], local: float) -> set[int]:
         """Given the position in each partition, those of `own` that should wait."""

@@ -117,18 +117,21 @@ class Replay:
         if (events.segment is None) != (self._settings.segment_field is None):
             raise formats.Damaged(at, "a worker with another --segment-field wrote it")
         counts = [span.events for span in block.spans]
-        partitions = np.repeat([span.partition for span in block.spans], counts)
-        is_fresh = offsets >= np.repeat([self.clock.seen(span.partition) for span in block.spans], counts)
-        is_future = events.time > appended + micros(self._settings.max_ahead)
+        seen = [self.clock.seen(span.partition) for span in block.spans]
+        limit = appended + micros(self._settings.max_ahead)
 
         def refuse(rows: NDArray[np.intp], reason: Untimely, message: str) -> list[Letter]:
+            partitions = np.repeat([span.partition for span in block.spans], counts)
             return self._letters(events.take(rows), partitions[rows], offsets[rows], reason, message)
 
-        letters = []
-        if len(future := np.flatnonzero(is_fresh & is_future)):
-            ahead = f"{spell_duration(self._settings.max_ahead)} after {iso(moment(appended))}"
-            letters += refuse(future, Untimely.FUTURE, f"the time is over {ahead}")
-        rows = np.flatnonzero(is_fresh & ~is_future)
+        letters, rows = [], np.arange(len(events))
+        has_repeats = any(span.first < first_new for span, first_new in zip(block.spans, seen, strict=True))
+        if has_repeats or events.time.max() > limit:
+            is_fresh, is_future = offsets >= np.repeat(seen, counts), events.time > limit
+            if len(future := np.flatnonzero(is_fresh & is_future)):
+                ahead = f"{spell_duration(self._settings.max_ahead)} after {iso(moment(appended))}"
+                letters += refuse(future, Untimely.FUTURE, f"the time is over {ahead}")
+            rows = np.flatnonzero(is_fresh & ~is_future)
         expired = self._count(events if len(rows) == len(events) else events.take(rows))
         if len(expired) and self.ticker.open is not None:
             start = iso(moment(self.ticker.start(self.ticker.open - self.ticker.count + 1)))
