@@ -177,7 +177,7 @@ HOSTILE = {
 def hostile() -> None:
     table("Hostile inputs, each in a process of its own", "data", "rank", "seconds", "peak MB", "complete")
     for name in HOSTILE:
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
+        with multiprocessing.get_context("forkserver").Pool(1) as pool:
             for cells in pool.apply(_hostile, [name]):
                 row(name, *cells)
 

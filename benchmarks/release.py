@@ -24,7 +24,7 @@ from seqtide.settings import Cluster
 
 Trees = dict[str, dict[str, str] | None]
 """By name, the environment in which `python -m seqtide` is that tree."""
-_RUNS, _LIVE_SECONDS = 3, 30
+_RUNS, _LIVE_SECONDS = 3, 20
 _LIVE_RATES = (2, 100, 5_000)
 
 
