@@ -106,7 +106,7 @@ class Horizon:
             self.windows[number] = close(entering[number] + earlier)
 
         jobs: list[Callable[[], None]] = [*(partial(build, number) for number in entering), uncount]
-        on_threads(call, jobs, self.threads if arrivals >= _WORTH_THREADS else 1)
+        on_threads(call, jobs, self.threads if leaving and arrivals >= _WORTH_THREADS else 1)
         for number in entering:
             self._count(self.windows[number], +1)
         self.windows = dict(sorted(self.windows.items()))

@@ -31,7 +31,11 @@ def ask(
     size, edges = _write(
         tree, goal, batch, again, Round(Request(rows, first, candidates, least, floor), nodes)
     )
-    return Round(Request(rows[:size], first[: 2 * size + 1], candidates[:edges], least, floor), nodes[:size])
+    # Copies, since a view would hold on to room for the whole tree while the shards count.
+    request = Request(
+        rows[:size].copy(), first[: 2 * size + 1].copy(), candidates[:edges].copy(), least, floor
+    )
+    return Round(request, nodes[:size].copy())
 
 
 @leaf
