@@ -25,6 +25,6 @@ def test_an_installed_package_runs_the_demo(source, tmp_path):
         run("env/bin/pip", "wheel", "--no-deps", ROOT, cwd=tmp_path)
         (package,) = tmp_path.glob("seqtide-*.whl")
     run("env/bin/pip", "install", package, cwd=tmp_path)
-    lines = run("env/bin/seqtide", "demo", "--ticks", "3", "--json", cwd=tmp_path).splitlines()
+    lines = run("env/bin/seqtide", "demo", "--ticks", "12", "--json", cwd=tmp_path).splitlines()
     *_, last = (tick for tick in map(json.loads, lines) if "name" not in tick)
     assert last["patterns"] and last["tracked"][0]["steps"] == [["checkout"], ["purchase"]]
