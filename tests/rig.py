@@ -172,7 +172,7 @@ class Rig:
                         found += (await consumer.getmany(place, timeout_ms=100)).get(place, [])
             return found
 
-        return asyncio.run(read())
+        return asyncio.run(read()) if count else []
 
     def ticks(self, count=0, generation=0, across_releases=False):
         """The first tick for each segment, name and end, once there are `count`. A repeated one must be the same."""
