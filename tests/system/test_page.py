@@ -203,7 +203,8 @@ def test_exports_keep_text_as_text(visit, url, ticks):
         files[kind] = downloaded(page, page.get_by_label(f"Export {kind}"))
     assert json.loads(files["JSON"])["patterns"] == json.loads(ticks[-1].to_json())["patterns"]
     rows = table(files["CSV"])
-    assert json.loads(rows[0]["query"]) == json.loads(ticks[-1].to_json())["query"]
+    asked_by_a_report = {"ratios": 100} if url.startswith("file:") else {}
+    assert json.loads(rows[0]["query"]) == json.loads(ticks[-1].to_json())["query"] | asked_by_a_report
     assert [(json.loads(r["steps"]), int(r["support"])) for r in rows] == [
         (p.steps, p.support) for p in patterns
     ]
