@@ -40,7 +40,13 @@ def test_the_table_has_every_metric_that_a_worker_exports():
 
 def test_the_runbook_has_a_section_for_each_alert():
     files = [yaml.safe_load(text(f"deploy/prometheus/{name}.yml")) for name in ("alerts", "funnel.example")]
-    alerts = [rule["alert"] for file in files for group in file["groups"] for rule in group["rules"]]
+    alerts = [
+        rule["alert"]
+        for file in files
+        for group in file["groups"]
+        for rule in group["rules"]
+        if "alert" in rule
+    ]
     assert re.findall(r"^## (\w+)$", text("docs/runbook.md"), re.M) == alerts
 
 
