@@ -12,7 +12,9 @@ from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from seqtide.clock.calls import CallClock
 from seqtide.cluster import connected
 from seqtide.cluster.files import spread_ticks
 from seqtide.errors import InputError, SeqtideError
@@ -177,6 +179,7 @@ class Stream:
         site = resources.enter_context(connected(self._settings))
         self._release = weakref.finalize(self, resources.close)
         self._ticker = Ticker(self._settings, site.horizon if site else None)
+        self._clock = CallClock(self._settings)
 
     def __enter__(self) -> Self:
         return self
@@ -189,10 +192,10 @@ class Stream:
         self._release()
 
     def add(self, events: Source) -> Ticks:
-        """Take events in any order, and return the ticks of the windows that end `grace` before the newest.
+        """Take events in any order, and return the ticks of the windows that they close.
 
-        The next tick counts the events that came late, or too late. If one lies over `max_ahead` in the
-        future, this raises InputError and takes none.
+        Time moves as on a worker, so a few wrong clocks cannot move it. Events that are too old for any
+        tick give a warning. If one lies over `max_ahead` in the future, this raises InputError and takes none.
         """
         if isinstance(events, list | tuple) and not events:
             return Ticks()
@@ -202,8 +205,10 @@ class Stream:
             raise InputError(
                 f"an event at {iso(moment(newest))} lies in the future; correct it or raise max_ahead"
             )
-        self._ticker.add(batch)
-        return Ticks(self._ticker.advance(min(newest, now) - micros(self._settings.grace)))
+        expired = self._ticker.add(batch).expired
+        if len(expired):
+            warnings.warn(_too_old(batch.time[expired]), stacklevel=2)
+        return Ticks(self._ticker.advance(self._clock.advance(batch.time, now)))
 
     def advance(self, to: datetime | float) -> Ticks:
         """Close the windows that end by `to`, a time with a zone or epoch seconds."""
@@ -296,6 +301,13 @@ def _plain(value: Any) -> Any:
 
 def _names(itemset: Iterable[str]) -> list[str]:
     return [itemset] if isinstance(itemset, str) else list(map(str, itemset))
+
+
+def _too_old(times: NDArray[np.int64]) -> str:
+    return (
+        f"{len(times):,} of these events, up to {iso(moment(int(times.max())))}, are from before the next "
+        "tick's start and count in no tick; add events in order of time, or raise grace"
+    )
 
 
 def _warn(notice: str) -> None:

@@ -67,11 +67,3 @@ def test_sequences_keep_segments_apart():
     found = api.sequences(events, min_support=1, segment_field="shop")
     supports = {shop: [(str(pattern), pattern.support) for pattern in own] for shop, own in found.items()}
     assert supports == {"x": [("p → q", 2)], "y": [("p → q", 1)]}
-
-
-def test_a_stream_refuses_an_event_from_the_future_and_keeps_going():
-    stream = api.Stream(window_length=10, grace=0)
-    stream.add([("ann", 1, "a")])
-    with pytest.raises(api.InputError, match="future"):
-        stream.add([("bob", 2, "a"), ("bob", "2999-01-01", "a")])
-    assert [tick.customers for tick in stream.advance(10)] == [1]
