@@ -17,7 +17,8 @@ from seqtide.settings.group import Group
 MAX_ITEM_MAP_BYTES = 256 * 1024**2
 MAX_SQL_LENGTH = 16_384
 """For --where and all of --define together, since every tick carries them."""
-_FILES_ONLY = {"encoding", "columns", "fill_down"}
+FILES_ONLY = {"encoding", "columns", "fill_down"}
+"""The settings that have no bearing on a message."""
 
 
 def digest(content: bytes) -> str:
@@ -143,7 +144,7 @@ class Fields(Group):
         chosen = {
             name: value.digest if isinstance(value, ItemMap) else value
             for name, setting in Fields.model_fields.items()
-            if name not in _FILES_ONLY and (value := getattr(self, name)) != setting.default
+            if name not in FILES_ONLY and (value := getattr(self, name)) != setting.default
         }
         return digest(json.dumps(chosen, sort_keys=True).encode())
 

@@ -10,13 +10,12 @@ from aiokafka.errors import OffsetOutOfRangeError
 from seqtide.errors import InputError
 from seqtide.kafka import reading
 from seqtide.settings import Fields, Timing, Windows, Worker, flag
+from seqtide.settings.fields import FILES_ONLY
 from seqtide.stream import checkpoints, formats, journal
 from seqtide.stream.context import Context
 from seqtide.stream.journal import Checkpoint, Origin, Terms
 from seqtide.stream.member import patiently
 from seqtide.units import MILLISECOND, iso, micros
-
-_FILES_ONLY = {"encoding", "columns", "fill_down"}
 
 
 def fixed_settings(settings: Worker, journal_partitions: int) -> dict[str, Any]:
@@ -28,7 +27,7 @@ def fixed_settings(settings: Worker, journal_partitions: int) -> dict[str, Any]:
 
 def of(settings: Worker, journal_partitions: int, topic_ids: dict[str, str], generation: int = 0) -> Terms:
     fields = Fields.of(settings)
-    chosen = fields.model_dump(mode="json", exclude_defaults=True, exclude=_FILES_ONLY)
+    chosen = fields.model_dump(mode="json", exclude_defaults=True, exclude=FILES_ONLY)
     if fields.item_map:
         chosen["item_map"] = f"with digest {fields.item_map.digest}"
     origin = Origin(generation, topic_ids, fields.fingerprint())
