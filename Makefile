@@ -16,8 +16,9 @@ install: .venv/installed
 demo: install
 	@exec $(BIN)/seqtide demo
 
+# Each process starts a Kafka of its own, so more than four would cost more memory than they save time.
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Thousands of the clock's timelines, and a long run of faults. SEED=7 gives other faults.
 chaos: install

@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from seqtide.errors import SeqtideError
@@ -32,15 +33,17 @@ def java() -> str:
 def classpath(version: str, say: Callable[[str], None]) -> str:
     folder = user_cache_path("seqtide") / f"kafka-{version}"
     listing = folder / "classpath"
-    if not listing.exists():
-        import jgo
+    with FileLock(f"{folder}.lock"):  # Two brokers may start at once.
+        if not listing.exists():
+            say(f"Fetching Apache Kafka {version} from Maven Central. This happens once.")
+            listing.write_text(os.pathsep.join(map(str, _fetch(version, folder))))
+        return listing.read_text()
 
-        say(f"Fetching Apache Kafka {version} from Maven Central. This happens once.")
-        try:
-            jars = jgo.build(_ARTIFACTS.format(version=version), cache_dir=folder).all_jars
-        except (OSError, RuntimeError, ValueError) as error:
-            raise SeqtideError(
-                f"Kafka could not be fetched; check the network and try again ({error})"
-            ) from None
-        listing.write_text(os.pathsep.join(map(str, jars)))
-    return listing.read_text()
+
+def _fetch(version: str, folder: Path) -> list[Path]:
+    import jgo
+
+    try:
+        return list(jgo.build(_ARTIFACTS.format(version=version), cache_dir=folder).all_jars)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise SeqtideError(f"Kafka could not be fetched; check the network and try again ({error})") from None
