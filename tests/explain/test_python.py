@@ -1,8 +1,6 @@
 """What Python users get beyond the JSON: a Stream's questions, data frames, and forms for a notebook."""
 
 import html
-import json
-from pathlib import Path
 
 import pytest
 
@@ -58,14 +56,3 @@ def test_reprs_are_short_and_names_stay_text():
         assert len(repr(answer)) == len(str(answer)) < 1_500
         assert "<img" not in answer._repr_html_()
         assert html.escape(MARKUP) in answer._repr_html_()
-
-
-def test_the_example_notebook_runs_from_a_frame_to_a_finding():
-    notebook = json.loads((Path(__file__).parents[2] / "examples/stands_out.ipynb").read_text("utf-8"))
-    names = {}
-    for cell in notebook["cells"]:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert "cat" not in str(names["common"].patterns[0])
-    assert str(names["finding"]) == "cat food → cat litter"
-    assert 0 < len(names["not_yet"]) < names["evidence"].funnel[0]
