@@ -297,6 +297,18 @@ def test_damaged_messages_are_read_together_as_they_are_alone(url, client, proto
     assert {"ann", Reason.BAD_PAYLOAD} <= kinds
 
 
+@pytest.mark.parametrize("wide_union", [False, True], ids=["polars", "fastavro"])
+def test_a_bad_union_index_fares_alike_beside_any_neighbours(url, client, wide_union):
+    note = ["string", "null", "long"] if wide_union else ["string", "null"]
+    schema = avro_record(note=note, customer=["null", "string"], time=MILLIS, items=STRINGS)
+    good = serializers.avro(client, topic(), schema)(PLAIN | {"time": AT, "note": None})
+    odd = [good[:at] + bytes([index]) + good[at + 1 :] for at in (5, 6) for index in range(8)]
+    decoder = ready(url, [record(good)])
+    alone = [outcomes(decoder.decode([value]))[0] for value in odd]
+    *together, cut, last = outcomes(decoder.decode([*odd, good[:-1], good]))
+    assert (together, cut[0], last) == (alone, Reason.BAD_PAYLOAD, TEA)
+
+
 @pytest.mark.parametrize(
     ("trouble", "said"),
     [
@@ -363,7 +375,7 @@ def test_a_missing_extra_is_named(url, avro_tea, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastavro", None)
     monkeypatch.delitem(sys.modules, "seqtide.decoding.formats.avro")
     monkeypatch.delattr("seqtide.decoding.formats.avro")
-    with pytest.raises(RegistryUnavailable, match=r"pip install 'seqtide\[avro\]'"):
+    with pytest.raises(RegistryUnavailable, match=r"pip install '\.\[avro\]' in seqtide's clone"):
         read(url, avro_tea)
 
 

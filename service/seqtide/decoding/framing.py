@@ -102,7 +102,8 @@ class Formats:
         except ImportError:
             extra = schema.kind.lower()
             raise RegistryUnavailable(
-                f"schema {_id(frame)} is {extra.title()}, which needs an extra: pip install 'seqtide[{extra}]'"
+                f"schema {_id(frame)} is {extra.title()}, which needs the extra `{extra}`: "
+                f"run pip install '.[{extra}]' in seqtide's clone"
             ) from None
         except OSError as error:
             raise RegistryUnavailable(f"schema {_id(frame)} cannot be compiled now ({error})") from None

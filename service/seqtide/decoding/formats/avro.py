@@ -1,7 +1,8 @@
 """Avro messages.
 
 fastavro reads any schema, a message at a time. polars reads a whole batch ten times as fast, but knows only some
-schemas. The schema alone decides between them, so a valid message is read alike beside any neighbours.
+schemas. The schema alone decides between them, since they differ in what damage they notice, and a message must
+be read alike beside any neighbours.
 """
 
 import io
@@ -11,6 +12,7 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 import fastavro
+import numpy as np
 import polars as pl
 from fastavro.schema import SchemaParseException, UnknownType
 
@@ -21,6 +23,8 @@ from seqtide.decoding.registry import Schema
 from seqtide.decoding.rejections import BadEvent, Reason
 
 _FASTAVRO_ERRORS = (EOFError, LookupError, ValueError, TypeError, OverflowError, RecursionError, MemoryError)
+_PADDING = bytes(2**13)
+"""polars prints a panic for a length that runs past the block's end. No length of one or two bytes runs past this."""
 
 
 def reader(schema: Schema, paths: Sequence[str], frame_bytes: int) -> "Avro":
@@ -54,19 +58,13 @@ class Avro:
 
     def _document(self, message: bytes) -> object:
         """A BadEvent for one that cannot be read."""
-        try:
-            return self._parse(message)
-        except _FASTAVRO_ERRORS:
-            return _misfit()
-
-    def _parse(self, message: bytes) -> object:
-        """Raises EOFError if the message ends before or after its record."""
         stream = io.BytesIO(message)
         stream.seek(self._frame_bytes)
-        document = fastavro.schemaless_reader(stream, self._schema)
-        if stream.tell() < len(message):
-            raise EOFError
-        return document
+        try:
+            document = fastavro.schemaless_reader(stream, self._schema)
+        except _FASTAVRO_ERRORS:
+            return _misfit()
+        return document if stream.tell() == len(message) else _misfit()
 
 
 class ColumnarAvro(Avro):
@@ -110,9 +108,11 @@ class ColumnarAvro(Avro):
         return Records(len(messages), columns, failures, lambda row: self._whole(messages[row]))
 
     def _salvage(self, messages: Sequence[bytes]) -> tuple[pl.DataFrame, list[int]]:
-        """The table of those messages that fit, and their rows."""
-        # polars prints a panic for a length that runs past the end, so fastavro weeds those out first.
-        pending = [[row for row, message in enumerate(messages) if not self._is_garbled(message)]]
+        """The table of those messages that fit, in their order, and their rows."""
+        # fastavro only points to those worth trying alone, which is quicker than halving down to each.
+        is_suspect = [isinstance(self._document(message), BadEvent) for message in messages]
+        pending = [[row for row, suspect in enumerate(is_suspect) if not suspect]]
+        pending += ([row] for row, suspect in enumerate(is_suspect) if suspect)
         tables, fitting = [], []
         while pending:
             rows = pending.pop()
@@ -121,17 +121,12 @@ class ColumnarAvro(Avro):
                 fitting += rows
             elif len(rows) > 1:
                 pending += rows[len(rows) // 2 :], rows[: len(rows) // 2]
-        return pl.concat(tables) if tables else pl.DataFrame(), fitting
-
-    def _is_garbled(self, message: bytes) -> bool:
-        try:
-            self._parse(message)
-        except _FASTAVRO_ERRORS as error:
-            return isinstance(error, EOFError | UnicodeDecodeError)
-        return False
+        if not tables:
+            return pl.DataFrame(), []
+        return pl.concat(tables)[np.argsort(fitting)], fitting
 
     def _table(self, messages: Sequence[bytes]) -> pl.DataFrame | None:
-        block = self._separator.join([*messages, b""])
+        block = self._separator.join([*messages, _PADDING])
         file = b"".join([self._header, _long(len(messages)), _long(len(block)), block, self._sync])
         try:
             table = pl.read_avro(io.BytesIO(file))
