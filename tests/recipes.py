@@ -102,11 +102,11 @@ def shopify(visit):
         "Email": f"c{visit.user}@example.com",
         "Created at": f"{local:%F %T %z}",
     }
-    further = order | {"Email": "", "Created at": ""}
+    guest = {"Name": f"#G{visit.time:%M%S}", "Email": "", "Created at": order["Created at"]}
     lines = [
         {"Lineitem name": sku.title(), "Lineitem sku": "" if sku == "MAP" else sku} for sku in visit.skus
     ]
-    records = [order | lines[0], *(further | line for line in lines[1:])]
+    records = [order | line for line in lines] + [guest | {"Lineitem name": "Gift", "Lineitem sku": "GIFT"}]
     return records, visit.plain(order["Email"], ["Map" if sku == "MAP" else sku for sku in visit.skus])
 
 

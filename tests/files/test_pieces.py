@@ -78,6 +78,122 @@ def test_all_settings_together(orders, save):
     assert found == [("ann", 1, "drink"), ("ann", 1, "jam"), ("ann", 1, "drink"), ("x7", 2, "jam")]
 
 
+def filled_down(save, rows):
+    notices = []
+    found = seconds(save("customer,time,item\n" + rows.replace(" ", "\n")), notices, fill_down=True)
+    return " ".join(f"{who},{time:g},{item}" for who, time, item in found), " ".join(notices)
+
+
+@pytest.mark.parametrize("in_tiny_pieces", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "events", "notice"),
+    [
+        ("ann,1,a ,,b ann,2,c ,,d", "ann,1,a ann,1,b ann,2,c ann,2,d", "^$"),
+        ("ann,1,a ,1,b ann,2,c ann,,d", "ann,1,a ann,1,b ann,2,c ann,2,d", "^$"),
+        ("ann,1,a ann,2,b ,3,c ,,d bob,4,e", "ann,1,a ann,2,b bob,4,e", r"gave no customer .*\(line 4\)"),
+        ("ann,1,a ann,2,b ,3,c ,3,d bob,4,e", "ann,1,a ann,2,b bob,4,e", r"gave no customer .*\(line 4\)"),
+        (
+            "ann,1,a ,,b ann,2,c ,3,d bob,4,e ,4,f",
+            "ann,1,a ann,1,b ann,2,c bob,4,e",
+            r"no customer .*\(lines 5, 7\)",
+        ),
+        ("ann,1,a bob,1,b eve,,c ,,d ann,2,e", "ann,1,a bob,1,b ann,2,e", r"gave no time .*\(line 4\)"),
+        ("ann,1,a ,2,b bob,3,c", "ann,1,a ann,2,b bob,3,c", r"customer above .* new time \(line 3\)"),
+        ("ann,1,a bob,,b ann,2,c", "ann,1,a bob,1,b ann,2,c", r"time above .* new customer \(line 3\)"),
+        ("ann,1,a bob,1,b ,1,c", "ann,1,a bob,1,b bob,1,c", r"same time \(line 4\); if some are a guest's"),
+    ],
+)
+def test_filling_down_tells_an_order_from_a_further_line(save, request, in_tiny_pieces, rows, events, notice):
+    if in_tiny_pieces:
+        request.getfixturevalue("tiny_pieces")
+    found, said = filled_down(save, rows)
+    assert found == events
+    assert re.search(notice, said)
+
+
+@pytest.mark.parametrize("kind", [*FILES, *OBJECTS])
+def test_a_guests_order_goes_to_nobody(kind, save):
+    rows = [
+        ("ann", 1, "tea"),
+        (None, 2, "beer"),
+        (None, None, "nuts"),
+        ("ann", 3, "jam"),
+        (None, None, "milk"),
+    ]
+    frame = pl.DataFrame(rows, schema=["user", "at", "sku"], orient="row")
+    source = save(FILES[kind](frame), f"orders.{kind}") if kind in FILES else OBJECTS[kind](frame)
+    assert seconds(source, [], **FIELDS, fill_down=True) == [
+        ("ann", 1, "tea"),
+        ("ann", 3, "jam"),
+        ("ann", 3, "milk"),
+    ]
+
+
+def test_filling_down_that_later_rows_contradict_is_refused(save, tiny_pieces):
+    with pytest.raises(InputError, match=r"cannot tell whether the rows .*\(line 3\)"):
+        filled_down(save, "ann,1,a ,2,b bob,3,c eve,4,d joe,5,e ann,6,f")
+
+
+SPELLINGS = {
+    "ISO": ("{:%F %T}".format, {}),
+    "day first": ("{:%d.%m.%Y %H:%M}".format, {}),
+    "packed": (lambda time: int(f"{time:%Y%m%d%H%M%S}"), {}),
+    "formatted": ("{:%Hh%M %F}".format, {"time_format": "%Hh%M %Y-%m-%d"}),
+    "typed": (lambda time: time, {}),
+}
+
+
+def night_in_rome(clocks, spell=SPELLINGS["ISO"][0]):
+    """Events at such times as `02:40`, on the night when 03:00 became 02:00."""
+    times = [spell(datetime.fromisoformat(f"2026-10-25 {clock}")) for clock in clocks]
+    return pl.DataFrame({"customer": "ann", "time": times, "item": "tea"})
+
+
+def clocks_in_utc(source, notices=None, **settings):
+    return [f"{time:%H:%M}" for _, time, _ in triples(source, notices, timezone="Europe/Rome", **settings)]
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_the_order_of_rows_settles_a_repeated_hour(spelling, step, tiny_pieces):
+    spell, settings = SPELLINGS[spelling]
+    frame = night_in_rome(["01:50", "02:05", "02:40", "02:10", "02:50", "03:05"][::step], spell)
+    assert clocks_in_utc(frame, **settings) == ["23:50", "00:05", "00:40", "01:10", "01:50", "02:05"][::step]
+
+
+@pytest.mark.parametrize(
+    ("clocks", "expected"),
+    [
+        (["01:50", "02:10", "02:40", "03:05"], ["23:50", "00:10", "00:40", "02:05"]),
+        (["03:05", "02:40", "02:10", "04:00", "01:50"], ["02:05", "00:40", "00:10", "03:00", "23:50"]),
+    ],
+    ids=["the clock is not seen to go back", "in no order"],
+)
+def test_a_repeated_hour_that_nothing_settles_is_said(clocks, expected):
+    notices = []
+    assert clocks_in_utc(night_in_rome(clocks), notices) == expected
+    (notice,) = notices
+    assert "came twice when the clocks went back in Europe/Rome (rows 2, 3)" in notice
+
+
+def test_a_time_with_an_offset_comes_only_once():
+    assert clocks_in_utc(night_in_rome(["02:40+01:00", "02:10+02:00"], datetime.isoformat)) == [
+        "01:40",
+        "00:10",
+    ]
+
+
+def test_no_batch_ends_in_a_repeated_hour(tiny_pieces, monkeypatch):
+    monkeypatch.setattr(reader, "ROWS_A_BATCH", 2)
+    frame, fields = (
+        night_in_rome(["01:50", "02:40", "02:10", "03:05", "04:00"]),
+        Fields(timezone="Europe/Rome"),
+    )
+    batches = list(read_in_pieces(frame, fields, pytest.fail))
+    assert len(batches) == 2
+    assert concatenate(batches).time.tolist() == read(frame, fields, pytest.fail).time.tolist()
+
+
 def test_row_numbers(orders):
     found = seconds(
         orders, customer_field="sku", time_field="_row", define="item=_row * 10", where="_row > 3"
@@ -87,7 +203,8 @@ def test_row_numbers(orders):
 
 def test_a_field_that_no_row_has_is_null_and_is_said(orders):
     notices = []
-    assert len(seconds(orders, notices, **FIELDS, where="coalesce(quantty, 1) > 0", fill_down=True)) == 5
+    settings = {"customer_field": "sku", "time_field": "_row", "items_field": "quantity"}
+    assert len(seconds(orders, notices, **settings, where="coalesce(quantty, 1) > 0")) == 5
     (notice,) = notices
     assert re.search("'quantty' is null, since no row has such a field among .*'quantity'", notice)
 

@@ -69,7 +69,8 @@ class Times:
     def __init__(self, fields: Fields, fold: int = 0) -> None:
         """With `fold` 1, a wall-clock time that a clock change repeats is the later of the two."""
         self._zone, self._fold = ZoneInfo(fields.timezone), fold
-        self._later = None if fold or fields.timezone == "UTC" else Times(fields, fold=1)
+        self.later = None if fold or fields.timezone == "UTC" else Times(fields, fold=1)
+        """Takes the second reading of such a time."""
         self.unit = _NANOSECONDS_BY_UNIT.get(fields.time_unit or "")
         """The nanoseconds in --time-unit."""
         self.packed = {} if fields.time_format == EPOCH_FORMAT or self.unit else PACKED
@@ -111,15 +112,22 @@ class Times:
     ) -> None:
         """Where a clock change repeats a time, put in `times` the reading that is nearer to the record's stamp.
 
-        A stamp that is over a day later is that of a backfill. It says nothing, and the time stays as in a file.
+        A stamp that is over a day later is that of a backfill. It says nothing, and the first reading stays.
         """
-        if self._later is None:
+        if self.later is None:
             return
         delay = stamps - times
         rows = np.flatnonzero((delay > _LEAST_CLOCK_CHANGE // 2) & (delay < DAY))
-        later, _ = self._later.read([values[row] for row in rows.tolist()])
+        later, _ = self.later.read([values[row] for row in rows.tolist()])
         nearer = (later > times[rows]) & (np.abs(stamps[rows] - later) < delay[rows])
         times[rows[nearer]] = later[nearer]
+
+    def near_repeats(self, times: NDArray[np.int64]) -> NDArray[np.intp]:
+        """The rows of `times` that lie within a day or two of when the clocks go back."""
+        day = times // DAY
+        days = np.unique(day)
+        goes_back = self._offsets((days - 1) * DAY) > self._offsets((days + 2) * DAY)
+        return np.flatnonzero(np.isin(day, days[goes_back]))
 
     def read_one(self, value: object) -> int:
         """The time of text, a number, a date or a datetime. Raises BadEvent."""

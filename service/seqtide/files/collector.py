@@ -16,7 +16,7 @@ from seqtide.files.namecolumn import NameColumn, as_before_saving, unfit_names
 from seqtide.files.pieces import Places
 from seqtide.files.rows import Habits, OnRefusal, Rows
 from seqtide.files.spellings import Spellings
-from seqtide.files.tally import Skipped
+from seqtide.files.tally import Skipped, Tally
 from seqtide.files.timecolumn import TimeColumn, is_timeless
 from seqtide.files.verdicts import Verdicts
 
@@ -26,6 +26,8 @@ class Collector:
 
     def __init__(self, times: Times, on_refusal: OnRefusal, *, segmented: bool) -> None:
         self.kept, self.skipped = 0, Skipped()
+        self.repeated = Tally()
+        """The rows whose time came twice, where their order does not tell which is meant."""
         self._time_settings, self._on_refusal, self._is_segmented = times, on_refusal, segmented
         self._spellings, self._verdicts = Spellings(), Verdicts()
         self._start_batch()
@@ -73,7 +75,9 @@ class Collector:
     def _events(self, habits: Habits) -> Events:
         if not len(self._size):
             return NO_EVENTS
-        time, size = self._times.result(self._verdicts), self._size.array()
+        (time, repeated), size = self._times.result(self._verdicts), self._size.array()
+        for places, rows in self._by_piece(repeated):
+            self.repeated.add(places, rows)
         customer_names, customer = self._names(self._customers, MAX_NAME_LENGTH, habits.untyped)
         named = customer >= 0
         segment_names: list[str] = []

@@ -12,7 +12,7 @@ from seqtide.decoding.shaping import Shaping
 from seqtide.events import Events
 from seqtide.files.columns import NUMBER_GAPS
 from seqtide.files.quoting import shell_word, sql_name, sql_text
-from seqtide.files.tally import Skipped
+from seqtide.files.tally import Skipped, Tally
 
 _SHOWN = 3
 _PLACEHOLDERS = [
@@ -78,6 +78,13 @@ def about_names(events: Events, shaping: Shaping, where: str | None) -> Iterator
     items = pl.Series(events.item_names, dtype=pl.String)
     if pairs := _lookalikes(items, _folded(items)):
         yield _alike(*pairs, "items", "spell them alike, or merge them with --item-map")
+
+
+def about_repeated_hour(rows: Tally, zone: str) -> str:
+    return (
+        f"some times came twice when the clocks went back in {zone} ({rows.counted()}), and the order of the rows "
+        "does not tell which is meant; they are read as the first, so write the offset after any that is not"
+    )
 
 
 def parts_of_a_row(shaping: Shaping) -> str:

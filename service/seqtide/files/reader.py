@@ -111,6 +111,9 @@ class _Reader:
         height = shaper.next_row - 1 - self._rows
         self._rows += height
         found = [*source.notices, *self._unknown_inputs(shaper)] if height else list(source.notices)
+        found += shaper.notices()
+        if collector.repeated.count:
+            found.append(notices.about_repeated_hour(collector.repeated, self._fields.timezone))
         if not collector.kept:
             found.append(self._why_empty(height, shaper, collector))
         self._readings.append(Reading(name, collector.kept, collector.skipped, shaper.filtered, found))

@@ -87,11 +87,14 @@ class Shaper:
             return replace(rows, time=(rows.time.cast(pl.Int64) * SECOND).cast(pl.Datetime("us", "UTC")))
         return rows
 
+    def notices(self) -> list[str]:
+        return list(self._filler.notices()) if self._filler else []
+
     def _of_table(self, table: Table, numbers: NDArray[np.intp]) -> Rows:
         shaping, height = self._shaping, len(numbers)
         columns = {column.name: column for column in table.columns}
         if self._filler:
-            columns |= self._filler.fill(columns)
+            columns |= self._filler.fill(columns, table.places)
         if table.untyped:
             columns = {path: _without_null_marks(cells) for path, cells in columns.items()}
         self.fields |= dict.fromkeys(table.header)
@@ -116,7 +119,7 @@ class Shaper:
         read = self._reader.fields if documents.encoded else self._reader.document_fields
         records = read(documents.records)
         if self._filler:
-            records.columns.update(self._filler.fill(records.columns))
+            records.columns.update(self._filler.fill(records.columns, documents.places))
         self._note_fields(records)
         parts = self._reader.shape(records, {ROW: numbers})  # type: ignore[dict-item]
         self.filtered += len(parts.filtered)

@@ -1,4 +1,4 @@
-"""Counts the rows of an input that are skipped, and keeps the places of the first."""
+"""Counts some rows of an input, and keeps the places of the first."""
 
 from dataclasses import dataclass, field
 
@@ -11,10 +11,8 @@ _SHOWN = 5
 
 
 @dataclass
-class Skipped:
+class Tally:
     count: int = 0
-    continuing: int = 0
-    """How many of them look like further lines of the order above."""
     _unit: str = ""
     _first: list[int] = field(default_factory=list)
 
@@ -24,12 +22,21 @@ class Skipped:
         self.count += len(rows)
         self._unit = self._unit or places.unit
         if places.unit == self._unit:
-            self._first = sorted([*self._first, *(int(places.numbers[row]) for row in rows[:_SHOWN])])[
-                :_SHOWN
-            ]
+            numbers = [int(places.numbers[row]) for row in rows[:_SHOWN]]
+            self._first = sorted(self._first + numbers)[:_SHOWN]
 
     def __str__(self) -> str:
         """Such as `lines 3, 4, 5, 6, 7, ...`."""
         unit = self._unit + "s" if len(self._first) > 1 else self._unit
         more = ", ..." if self.count > len(self._first) else ""
         return f"{unit} {', '.join(map(str, self._first))}{more}"
+
+    def counted(self) -> str:
+        """The places, and the count if they do not show it."""
+        return str(self) if self.count == len(self._first) else f"{self.count:,} in all: {self}"
+
+
+@dataclass
+class Skipped(Tally):
+    continuing: int = 0
+    """How many of them look like further lines of the order above."""

@@ -14,6 +14,7 @@ from seqtide.decoding.times import EARLIEST, LATEST, NUMBER, Times
 from seqtide.files.columns import NUMBER_GAPS, BadRow, Codes, Growing, Refuse, encode, is_missing
 from seqtide.files.isotimes import read_iso
 from seqtide.files.quoting import shell_word, sql_name
+from seqtide.files.repeats import Repeats
 from seqtide.files.spellings import Ambiguous, Spellings
 from seqtide.files.verdicts import Verdicts
 
@@ -49,6 +50,7 @@ class TimeColumn:
         self._time = Growing(np.int64)
         self._unsettled: list[_Spelled] = []
         self._numbers = _NumberDoubts(times, refuse)
+        self._repeats = Repeats(times)
         self._header: Sequence[str] = ()
 
     def add(self, column: pl.Series, header: Sequence[str]) -> None:
@@ -67,25 +69,31 @@ class TimeColumn:
 
     @property
     def is_settled(self) -> bool:
-        """Whether the dates so far can be read without those to come."""
-        return self._spellings.is_settled or not self._unsettled
+        """Whether the times so far can be read without those to come."""
+        ends_in_repeated_hour = self._repeats.last_row == len(self._time) - 1
+        return (self._spellings.is_settled or not self._unsettled) and not ends_in_repeated_hour
 
-    def result(self, verdicts: Verdicts) -> NDArray[np.int64]:
+    def result(self, verdicts: Verdicts) -> tuple[NDArray[np.int64], Rows]:
+        """The times, and the rows in a repeated hour that took its first reading for want of a sign."""
         time = self._time.array()
         for spelled in self._unsettled:
             time[spelled.rows] = self._read_spelled(spelled, last_chance=True)
         self._numbers.refuse_if_doubtful(len(time), verdicts)
-        return time
+        return time, self._repeats.settle(time)
 
     def _read_datetimes(self, column: pl.Series, rows: Rows) -> NDArray[np.int64]:
         time = column.dt.epoch("us").to_numpy()
         if (outside := (time < EARLIEST) | (time > LATEST)).any():
             self._refuse(rows[outside], "the time is outside the years 1000 to 9000")
             time = time.clip(EARLIEST, LATEST)
-        return time if getattr(column.dtype, "time_zone", None) else self._times.localize(time)
+        if not getattr(column.dtype, "time_zone", None):
+            time = self._times.localize(time)
+            self._repeats.note(column, time, rows)
+        return time
 
     def _read_text(self, texts: pl.Series, rows: Rows) -> NDArray[np.int64]:
         time, unread = read_iso(texts, self._times)
+        self._repeats.note(texts, time, rows)
         if not len(unread):
             return time
         rest = texts if len(unread) == len(texts) else texts[unread]
@@ -116,6 +124,7 @@ class TimeColumn:
         time[unread], bad, problem = self._read_each(rewritten[unread])
         if bad:
             self._refuse(spelled.rows[np.isin(spelled.codes, unread[bad])], problem)
+        self._repeats.note(rewritten, time, spelled.rows, spelled.codes)
         return time[spelled.codes]
 
     def _read_values(self, values: pl.Series, rows: Rows) -> NDArray[np.int64]:
@@ -124,6 +133,7 @@ class TimeColumn:
         time, bad, problem = self._read_each(values)
         if bad:
             self._refuse(rows[bad], problem)
+        self._repeats.note(values, time, rows)
         return time
 
     def _read_each(self, values: pl.Series) -> tuple[NDArray[np.int64], list[int], str]:
