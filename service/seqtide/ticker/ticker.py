@@ -116,11 +116,8 @@ class Ticker:
         newest = self._newest if newest is None else newest
         if newest is None:
             return
-        start, end = self.start(self.window(newest)), self.start(self.window(newest) + 1)
-        # Events that all fall on a window's start are dates without a time of day.
-        ends_early = newest > start and end - newest > _EARLY_END * self._length
-        for tick in self.advance(end):
-            yield _with_early_end(tick, newest) if ends_early and micros(tick.end) == end else tick
+        for tick in self.advance(self.start(self.window(newest) + 1)):
+            yield with_early_end(tick, newest, self._length)
 
     def replay(self, events: Events) -> Iterator[Tick]:
         """The ticks of a finite stream, fed in time order so that only about one horizon is interned at once."""
@@ -187,6 +184,11 @@ def _has_events(segment: Segment, oldest: int | None, newest: int) -> bool:
     return any((oldest is None or oldest <= window) and window <= newest for window in windows)
 
 
-def _with_early_end(tick: Tick, newest: int) -> Tick:
+def with_early_end(tick: Tick, newest: int, window_length: int) -> Tick:
+    """`tick`, with a note if the `newest` event of all leaves much of its last window empty."""
+    empty = micros(tick.end) - newest
+    # Events that all fall on a window's start are dates without a time of day.
+    if not _EARLY_END * window_length < empty < window_length:
+        return tick
     note = f"The data ends early, at {iso(moment(newest))}, so the last window is only partly filled."
     return tick.model_copy(update={"note": f"{tick.note} {note}" if tick.note else note})
