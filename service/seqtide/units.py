@@ -54,3 +54,17 @@ def spell_duration(duration: timedelta) -> str:
     if not length:
         return "0s"
     return next(f"{length // size}{unit}" for unit, size in _UNITS.items() if length % size == 0)
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    """Only all is 100%, and only none is 0%.
+
+    >>> percent(0.996), percent(0.996, 1), percent(1), percent(0.0001, 1), percent(0)
+    ('>99%', '99.6%', '100%', '<0.1%', '0%')
+    """
+    least = 0.01 / 10**decimals
+    if 0 < share < least:
+        return f"<{least:.{decimals}%}"
+    if 1 - least < share < 1:
+        return f">{1 - least:.{decimals}%}"
+    return f"{share:.{decimals}%}"

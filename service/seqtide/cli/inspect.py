@@ -18,7 +18,7 @@ from seqtide.cli.terminal import out, plain
 from seqtide.errors import InputError
 from seqtide.inspecting.findings import SHOWN, Findings, Pace
 from seqtide.settings import Cluster, Fields
-from seqtide.units import iso
+from seqtide.units import iso, percent
 
 _MOST_FIELDS = 200
 _UNITS = {
@@ -87,7 +87,7 @@ def _inspect_files(files: Sequence[str], fields: Fields) -> Findings:
 def _view(found: Findings) -> Iterator[RenderableType]:
     yield _heading(found.source, f"{found.format}, fields of {found.sampled:,} records")
     fields = [
-        (field.path, _share(field.filled), f"{field.distinct:,}", ", ".join(field.samples))
+        (field.path, percent(field.filled), f"{field.distinct:,}", ", ".join(field.samples))
         for field in found.fields[:_MOST_FIELDS]
     ]
     yield _table(("field", "filled", "distinct", "samples"), fields)
@@ -128,11 +128,6 @@ def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
     return table
-
-
-def _share(share: float) -> str:
-    """Only all is 100%, and only none 0%."""
-    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
 
 
 def _pace(pace: Pace) -> Iterator[str]:

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from seqtide.patterns import Pattern, Tick, Tracked
 from seqtide.settings import Query
-from seqtide.units import iso
+from seqtide.units import iso, percent
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -66,9 +66,9 @@ def pattern_table(patterns: list[Pattern], customers: int) -> Table:
     """A list by support."""
     columns = {
         "support": [f"{pattern.support:,}" for pattern in patterns],
-        "share": [f"{pattern.support / customers:.1%}" for pattern in patterns],
+        "share": [percent(pattern.support / customers, 1) for pattern in patterns],
         "confidence": [
-            "" if pattern.confidence is None else f"{pattern.confidence:.0%}" for pattern in patterns
+            "" if pattern.confidence is None else percent(pattern.confidence) for pattern in patterns
         ],
         "vs chance": [times(pattern.observed, pattern.expected) for pattern in patterns],
         "change": [_change(pattern) for pattern in patterns],
@@ -187,7 +187,7 @@ def _change(pattern: Pattern) -> str:
 def _tracked_table(tracked: list[Tracked]) -> Table:
     columns = {
         "funnel": [" → ".join(f"{count:,}" for count in own.funnel) for own in tracked],
-        "conversion": [f"{own.support / own.funnel[0]:.1%}" if own.funnel[0] else "" for own in tracked],
+        "conversion": [percent(own.support / own.funnel[0], 1) if own.funnel[0] else "" for own in tracked],
     }
     return _table(columns, tracked)
 
