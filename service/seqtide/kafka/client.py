@@ -10,6 +10,8 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from seqtide.errors import InputError, SeqtideError
+from seqtide.kafka.diagnosis import Unreachable as Unreachable
+from seqtide.kafka.diagnosis import diagnose
 from seqtide.kafka.failover import Admin, Connections
 from seqtide.kafka.fetching import LARGEST_MESSAGE
 from seqtide.kafka.tokens import MskIam, NoToken, Oidc
@@ -27,14 +29,6 @@ _FIXES = {
     "UnknownError": "the broker's log says why; a compacted topic, for one, takes no record without a key",
     "Timeout": "check the broker, then start again",
 }
-_CREDENTIALS: dict[str | None, str] = {
-    "OAUTHBEARER": "that it accepts the token's issuer, audience and --oauth-scope",
-    "AWS_MSK_IAM": "--aws-region, and that the IAM policy allows kafka-cluster:Connect",
-}
-
-
-class Unreachable(SeqtideError):
-    """No broker answered."""
 
 
 @asynccontextmanager
@@ -89,34 +83,11 @@ async def _running(cluster: Cluster, client: Any, connections: Any, stop: Any) -
             except NoToken as error:
                 raise (SeqtideError if error.lasting else Unreachable)(str(error)) from None
             except (KafkaConnectionError, TimeoutError):
-                raise await _why_not(cluster) from None
+                raise await diagnose(cluster, _tls(cluster)) from None
             yield
     finally:
         # While Kafka is away, stopping can hang or raise CancelledError, which would hide the error at hand.
         await asyncio.wait([asyncio.gather(stop(), return_exceptions=True)], timeout=_CLOSE_SECONDS)
-
-
-async def _why_not(cluster: Cluster) -> SeqtideError:
-    """aiokafka reports a closed port, a bad certificate and a wrong password alike."""
-    host, _, port = cluster.broker.split(",")[0].rpartition(":")
-    host, port = (host.strip("[]"), port) if port.isdecimal() else (port, "9092")
-    try:
-        _, writer = await asyncio.wait_for(asyncio.open_connection(host, port, ssl=_tls(cluster)), 5)
-    except ssl.SSLCertVerificationError as error:
-        return SeqtideError(
-            f"the certificate of {cluster.broker} is not trusted ({error.verify_message}); check --tls-ca"
-        )
-    except (ssl.SSLError, ConnectionResetError):
-        return Unreachable(f"{cluster.broker} broke off the TLS handshake; check --tls and --tls-cert")
-    except OSError:
-        return Unreachable(
-            f"no Kafka answers at {cluster.broker}; start one with `seqtide broker`, or set --broker"
-        )
-    writer.transport.abort()
-    credentials = _CREDENTIALS.get(cluster.sasl_mechanism, "the SASL user and password")
-    return Unreachable(
-        f"{cluster.broker} is open but let no Kafka client in; check --tls, --tls-cert, and {credentials}"
-    )
 
 
 def _connection(cluster: Cluster) -> dict[str, Any]:
