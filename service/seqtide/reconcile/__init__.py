@@ -2,5 +2,5 @@
 
 `selection` finds the ticks. `inputs` keeps the records that a tick `claims`, in `chunks`. `batches` decodes
 them and holds them against the dead `letters`. `opinion` counts the events, `by_support` or `by_score`.
-`verdict` makes a `report` of that, and `job` publishes it.
+`verdict` makes a `report` of that, allowing for an `upgrade`, and `job` publishes it.
 """

@@ -7,6 +7,7 @@ from seqtide.kafka import topics
 from seqtide.patterns import Offsets, Tick
 from seqtide.reconcile.batches import Reading
 from seqtide.reconcile.source import Partition, Ranges
+from seqtide.reconcile.upgrade import is_by_first_release
 from seqtide.settings import Fields, Reconcile, flag
 
 
@@ -20,7 +21,7 @@ async def named_input(tick: Tick, settings: Reconcile, admin: Any) -> tuple[Rang
         Partition(_topic(offsets, settings, identities), offsets.partition): (offsets.first, offsets.next)
         for offsets in tick.offsets
     }
-    by_first_release = not tick.generation and all(offsets.topic_id is None for offsets in tick.offsets)
+    by_first_release = is_by_first_release(tick)
     fields = _fields(tick.fields, settings)
     if by_first_release:  # Its workers took the separator, and did not apply it.
         fields = fields.model_copy(update={"item_separator": None})

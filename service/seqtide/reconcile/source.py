@@ -1,6 +1,6 @@
 """Reads topics that may be missing, without making the broker create them."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -46,7 +46,7 @@ class Source:
         firsts, ends = await self.consumer.beginning_offsets(places), await self.consumer.end_offsets(places)
         return {Partition(*place): (firsts[place], ends[place]) for place in places}
 
-    async def read(self, ranges: Ranges) -> AsyncIterator[tuple[Partition, list[Any]]]:
+    async def read(self, ranges: Ranges) -> AsyncGenerator[tuple[Partition, list[Any]]]:
         """Batches of records, none empty, each with its partition."""
         places = {TopicPartition(*partition): span for partition, span in ranges.items()}
         async for place, records in reading.read(self.consumer, places):

@@ -21,6 +21,7 @@ from seqtide.reconcile.opinion import compare
 from seqtide.reconcile.report import Differences, Outcome, Report
 from seqtide.reconcile.selection import Chosen, Selector
 from seqtide.reconcile.source import Ranges, Source
+from seqtide.reconcile.upgrade import Upgrade
 from seqtide.settings import Reconcile
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Checker:
     def __init__(self, settings: Reconcile, source: Source) -> None:
         self._settings, self._source = settings, source
         self._inputs = lru_cache(1)(lambda reading: Inputs(settings, reading, source))
+        self._upgrade = Upgrade(settings.patterns, source)
 
     async def report(self, chosen: Chosen) -> Report:
         outcome: Outcome
@@ -64,7 +66,7 @@ class Checker:
         if not differences.agrees and await inputs.is_outdated():
             evidence, differences = await self._count(tick, inputs, ranges)
         compaction = await self._compaction(evidence)
-        if not differences.agrees and (excuse := await self._excuse(evidence, reading, compaction)):
+        if not differences.agrees and (excuse := await self._excuse(tick, evidence, reading, compaction)):
             raise UncheckedError(f"the tick differs, but {excuse}")
         notes = [_LISTED_ONLY] if tick.query and tick.query.rank != "support" else []
         if compaction:
@@ -85,7 +87,9 @@ class Checker:
                 return f"compaction may have removed {gaps:,} of its records from {topic}"
         return None
 
-    async def _excuse(self, evidence: Evidence, reading: Reading, compaction: str | None) -> str | None:
+    async def _excuse(
+        self, tick: Tick, evidence: Evidence, reading: Reading, compaction: str | None
+    ) -> str | None:
         """Why the workers may rightly have counted other events than those in `evidence`."""
         if compaction:
             return f"{compaction}; check ticks sooner, or raise the topic's min.compaction.lag.ms"
@@ -93,6 +97,8 @@ class Checker:
             return next(iter(evidence.doubts.values()))
         if reading.by_first_release and await Selector(self._settings, self._source).generation():
             return "a rebuild has replaced it, and it does not say which topic it was made from"
+        if not reading.by_first_release and await self._upgrade.precedes(tick):
+            return "seqtide 0.1 may have read some of its events, by other rules; check a later tick"
         return None
 
 
