@@ -65,9 +65,8 @@ def on_loopback() -> Iterator[None]:
     with (
         # Otherwise Ray takes 127.0.0.1 to mean the address from which a public DNS server is reached.
         patch.object(services, "node_ip_address_from_perspective", return_value=_LOOPBACK[0]),
-        patch.dict(
-            os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
-        ),  # The same, in its processes.
+        # The same, in its processes.
+        patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
         # Even with the dashboard and usage reports off, this process asks the clouds' metadata services where it is.
         patch.object(node.Node, "start_api_server"),
     ):

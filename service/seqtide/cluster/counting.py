@@ -39,9 +39,9 @@ class SpreadSlide(NamedTuple):
             return None
         slides = before.keep(Slide.of, horizon.parts)
         touched = slides.ask(_touched, horizon.parts)
-        return (
-            None if None in touched else cls(slides, sum(filter(None, touched)) / horizon.transaction_count)
-        )
+        if None in touched:
+            return None
+        return cls(slides, sum(filter(None, touched)) / horizon.transaction_count)
 
 
 class SpreadShards:

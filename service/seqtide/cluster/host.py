@@ -91,6 +91,7 @@ class Host:
             result = pickle.loads(order.step).run()
         except Exception as error:
             result = _Failed(error)
-            self._broken = error if order.key is None else None
+            if order.key is None:
+                self._broken = error
         if order.key is not None:
             _objects[order.key] = result

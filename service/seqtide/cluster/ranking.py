@@ -14,7 +14,7 @@ from seqtide.cluster.counting import SpreadMatcher, limits_on_shards
 from seqtide.cluster.horizon import SpreadHorizon
 from seqtide.cluster.part import Part
 from seqtide.cluster.tallies import Tallies, keys_of, rows_and_items, summed
-from seqtide.mining.matching import Limits, Matcher
+from seqtide.mining.matching import Histories, Limits, Matcher
 from seqtide.ranks.best import Found
 from seqtide.ranks.budget import FINDING, UNBOUNDED, Budget
 from seqtide.ranks.chance import Chain, Chance, Trial
@@ -84,15 +84,11 @@ class SpreadSurprise(Surprise):
             if shared_rival:
                 rates, rival_closed = (table[items - block.start] for table in shared_rival[:2])
             else:
-                rivals, rival_of = np.unique(own[:, 1:], axis=0, return_inverse=True)
-                wanted, places = np.unique(keys_of(rival_of[rows], items), return_inverse=True)
-                *tables, spent = self._rates(rivals, block, wanted)
-                (rates, rival_closed), work = (table[places] for table in tables), work + spent
+                rates, rival_closed, spent = self._rival_rates(own, block, keys)
+                work += spent
             least = _least_expected(survey.following[rows], closed, rates, rival_closed)
-            may_pass = (least <= 0) | (
-                (observed > least) & (deviances(observed.copy(), least.clip(0)) >= self.bar)
-            )
-            chosen = (may_pass | (items == self._rule.target)) & (own[rows] != items[:, None]).all(axis=1)
+            is_wanted = self._may_pass(observed, least) | (items == self._rule.target)
+            chosen = is_wanted & _lacks(own[rows], items)
             exposed, spent = self._exposed(own, block, keys[chosen])
             rows, items = rows[chosen], items[chosen]
             found = self._passing(
@@ -110,7 +106,7 @@ class SpreadSurprise(Surprise):
                 return {}, len(own), cells.work
             rivals, spent = zip(*self._each.ask(_exposure, self.reach, own), strict=True)
             taken, exposed = reduce(np.add, rivals).swapaxes(0, 1)
-            is_new = (own[rows] != items[:, None]).all(axis=1)
+            is_new = _lacks(own[rows], items)
             rows, counts = rows[is_new], cells.counts[is_new]
             longer, rates = np.column_stack([items[is_new], own[rows]]), taken / np.maximum(exposed, 1)
             found = self._passing(longer, counts[:, 0].copy(), counts[:, 1:], rates[rows])
@@ -136,6 +132,19 @@ class SpreadSurprise(Surprise):
         taken, closed = np.hsplit(cells.counts, 2)
         exposed = cells.following[rows_and_items(keys)[0]] - closed
         return taken / np.maximum(exposed, 1), closed, cells.work
+
+    def _rival_rates(self, lead_ins: Ints, block: range, keys: Numbers) -> tuple[Reals, Counts, int]:
+        """`_rates` after each lead-in without its first step. Lead-ins that share that rest are counted once."""
+        rows, items = rows_and_items(keys)
+        rivals, rival_of = np.unique(lead_ins[:, 1:], axis=0, return_inverse=True)
+        wanted, places = np.unique(keys_of(rival_of[rows], items), return_inverse=True)
+        rates, closed, work = self._rates(rivals, block, wanted)
+        return rates[places], closed[places], work
+
+    def _may_pass(self, observed: Numbers, least_expected: Reals) -> NDArray[np.bool_]:
+        """Whether a cell could reach the bar, given a lower bound on what is expected."""
+        reaches_bar = deviances(observed.copy(), least_expected.clip(0)) >= self.bar
+        return (least_expected <= 0) | ((observed > least_expected) & reaches_bar)
 
     def _exposed(self, lead_ins: Ints, block: range, keys: Numbers) -> tuple[Counts, int]:
         """For each key, by window. Then the work."""
@@ -171,7 +180,7 @@ class SpreadDifference(Difference):
             at, added = rows_and_items(cells.keys)
             leaning, shorter = self._lean(cells.counts), leanings[first + at]
             outdoes = (abs(leaning) >= self.bar) & (abs(leaning) > abs(shorter) * (leaning * shorter > 0))
-            passes = outdoes & (added < items) & (offered[at] != added[:, None]).all(axis=1)
+            passes = outdoes & (added < items) & _lacks(offered[at], added)
             own, added = offered[at[passes]], added[passes]
             chains = np.column_stack([added, own] if before else [own, added])
             found = dict(
@@ -221,6 +230,12 @@ def _least_expected(following: Counts, closed: Numbers, rates: Reals, rival_clos
     return least
 
 
+def _lacks(chains: Ints, items: Numbers) -> NDArray[np.bool_]:
+    """Whether each chain lacks its item. No chain may hold an item twice."""
+    lacks: NDArray[np.bool_] = (chains != items[:, None]).all(axis=1)
+    return lacks
+
+
 def _added(table: Table, other: Table) -> Table:
     """As far as `is_chosen` and `counts_of` read them."""
     return table._replace(
@@ -262,9 +277,12 @@ def _cohorts(part: Part, limits: Limits, item: str) -> list[Matcher]:
 
 
 def _tallies_of(matcher: Matcher, numbers: Ints, starts: Numbers, reach: Reach) -> Tallies:
-    return Tallies(
-        index_of(matcher.map(lambda own: own), numbers, int(numbers.max(initial=-1)) + 1, starts), reach
-    )
+    return _tallies(matcher.map(lambda own: own), numbers, starts, reach)
+
+
+def _tallies(histories: list[Histories], numbers: Ints, starts: Numbers, reach: Reach) -> Tallies:
+    item_count = int(numbers.max(initial=-1)) + 1
+    return Tallies(index_of(histories, numbers, item_count, starts), reach)
 
 
 def _two_sides(
@@ -272,8 +290,8 @@ def _two_sides(
 ) -> tuple[Tallies, Sides]:
     """Counting reads only the boundary of the sides."""
     ones, others = (side.map(lambda own: own) for side in (first, second))
-    index = index_of(ones + others, numbers, int(numbers.max(initial=-1)) + 1, starts)
-    return Tallies(index, reach), Sides(0, 0, sum(len(own.time) for own in ones), 0.0)
+    boundary = sum(len(own.time) for own in ones)
+    return _tallies(ones + others, numbers, starts, reach), Sides(0, 0, boundary, 0.0)
 
 
 def _supports(held: tuple[Tallies, Sides], chains: Ints, before: bool, allowed: int) -> Any:

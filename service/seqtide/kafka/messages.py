@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _ROUND_EVENTS = 20_000
+_FLUSH_MARK_BYTES = 256
+"""A flush record names itself this early, so that other refused records need not be parsed again."""
 _ISO = "%Y-%m-%dT%H:%M:%S%.6fZ"
 
 
@@ -28,10 +30,10 @@ class FlushRequest(msgspec.Struct):
 
 
 def flush_request(value: bytes | None) -> FlushRequest | None:
+    if not value or b'"seqtide"' not in value[:_FLUSH_MARK_BYTES]:
+        return None
     try:
-        return (
-            msgspec.json.decode(value, type=FlushRequest) if value and b'"seqtide"' in value[:256] else None
-        )
+        return msgspec.json.decode(value, type=FlushRequest)
     except (ValueError, RecursionError):
         return None
 

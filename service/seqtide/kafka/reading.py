@@ -14,6 +14,9 @@ from seqtide.patterns import Tick
 from seqtide.settings import Cluster
 
 _TOPIC_SECONDS = 0.5
+"""Between looks for a topic that is missing."""
+_ENDLESS = 2**62
+"""An offset that no partition reaches."""
 
 
 async def read(consumer: Any, ranges: dict[Any, tuple[int, int]]) -> AsyncGenerator[tuple[Any, list[Any]]]:
@@ -49,7 +52,10 @@ async def follow(
     async with client.consumer(cluster, auto_offset_reset="earliest") as consumer:
         firsts, ends = await consumer.beginning_offsets(partitions), await consumer.end_offsets(partitions)
         ranges = {
-            p: (firsts[p] if back is None else max(firsts[p], ends[p] - back), 2**62 if forever else ends[p])
+            p: (
+                firsts[p] if back is None else max(firsts[p], ends[p] - back),
+                _ENDLESS if forever else ends[p],
+            )
             for p in partitions
         }
         async for _, records in read(consumer, ranges):
@@ -70,10 +76,11 @@ async def ticks(cluster: Cluster, back: int | None, forever: bool = True) -> Asy
                     f"offset {record.offset} of {cluster.patterns} is not a tick that this release can read; "
                     "check --name, or upgrade"
                 ) from None
+            if (tick.generation or 0) < generation:
+                continue
             if (tick.generation or 0) > generation:
                 latest, generation = {}, tick.generation or 0
             series = tick.segment, tick.name
-            is_next = series not in latest or tick.end > latest[series]
-            if is_next and (tick.generation or 0) == generation:
+            if series not in latest or tick.end > latest[series]:
                 latest[series] = tick.end
                 yield tick

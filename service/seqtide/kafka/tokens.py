@@ -123,9 +123,8 @@ class MskIam(Tokens):
     async def _obtain(self) -> tuple[str, float]:
         try:
             token, expires_ms = await asyncio.to_thread(self._sign, self._region)
-        except (
-            Exception
-        ) as error:  # The signer has no error of its own: without credentials, an AttributeError.
+        # The signer has no error of its own: without credentials, it raises an AttributeError.
+        except Exception as error:
             raise NoToken(
                 f"AWS's signer has no usable credentials ({type(error).__name__}); "
                 "give this process an IAM role, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"

@@ -45,7 +45,7 @@ class Changed(SeqtideError):
 
 def input_topics(cluster: Cluster, horizon: timedelta = timedelta(0)) -> list[Topic]:
     if cluster.input_topic:
-        return [Topic(name, 0, {}, {}, foreign=True) for name in cluster.inputs]
+        return [_foreign(name) for name in cluster.inputs]
     return [Topic(cluster.input, cluster.partitions, {}, _KEEP | _retention(horizon))]
 
 
@@ -90,7 +90,7 @@ async def identities(admin: Any, names: Iterable[str]) -> dict[str, str]:
 
 async def compacted(admin: Any, name: str) -> bool:
     """Whether Kafka may have removed records from the midst of a topic. True if its settings are hidden."""
-    settings = await _settings(admin, [Topic(name, 0, {}, {}, foreign=True)])
+    settings = await _settings(admin, [_foreign(name)])
     return "compact" in settings.get(name, {}).get("cleanup.policy", "compact")
 
 
@@ -139,7 +139,8 @@ async def watch(admin: Any, found: Mapping[str, Found]) -> NoReturn:
             continue
         differing = {name for name, topic in found.items() if now.get(name) != topic.identity}
         # A broker that has just come back may be behind for a moment, so one look is not enough.
-        for name in sorted(differing & suspects):
+        if confirmed := differing & suspects:
+            name = min(confirmed)
             raise Changed(name, exists=name in now)
         suspects = differing
 
@@ -151,8 +152,8 @@ async def trim(admin: Any, topic: str, partition: int, offset: int) -> None:
         raise UnknownTopicOrPartitionError(topic)
     request = DeleteRecordsRequest([(topic, [(partition, offset)])], _TRIM_MS)
     response = await admin.tell(described.leaders[partition], request)
-    ((_, ((_, _, code, *_),), *_),) = response.topics
-    if code:
+    (answer,) = response.to_object()["topics"][0]["partitions"]
+    if code := answer["error_code"]:
         raise for_code(code)(topic)
 
 
@@ -203,6 +204,10 @@ def _refuse_unsafe(topic: Topic, actual: dict[str, str], message_bytes: int | No
         has = ", ".join(f"{key}={actual[key]}" for key in wrong)
         needs = ", ".join(f"{key}={value}" for key, value in wrong.items())
         raise InputError(f"topic {topic.name} has {has}, which can lose data; set {needs}")
+
+
+def _foreign(name: str) -> Topic:
+    return Topic(name, partitions=0, required={}, preferred={}, foreign=True)
 
 
 def _retention(horizon: timedelta) -> dict[str, str]:

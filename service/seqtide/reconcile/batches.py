@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqtide.decoding import Decoder, Reason
+from seqtide.decoding import Decoded, Decoder, Reason
 from seqtide.events import NO_EVENTS, Events, concatenate
 from seqtide.kafka.messages import flush_request
 from seqtide.reconcile.letters import Lettered, Offsets, among
@@ -83,13 +83,11 @@ class BatchDecoder:
             events, rows = concatenate([events, stamped]).take(np.argsort(rows)), np.sort(rows)
             unreadable[timeless] = False
 
-        explained = unreadable | untimely
-        explained[timeless] = True
-        framed, unread = list[int](), list[int]()
-        for row, reason, _ in decoded.rejections:
-            if not (explained[row] or reason in _NEVER_AN_EVENT or flush_request(records[row].value)):
-                (framed if reason is Reason.AVRO else unread).append(row)
-        counted = ~(unreadable | untimely)[rows]
+        is_lettered = unreadable | untimely
+        is_explained = is_lettered.copy()
+        is_explained[timeless] = True
+        framed, unread = _unexplained(decoded, records, is_explained)
+        counted = ~is_lettered[rows]
         ahead = counted & (stamps[rows] >= 0) & (events.time > stamps[rows] + self._max_ahead)
         doubts = {
             Doubt.FRAMED: offsets[framed],
@@ -116,3 +114,14 @@ class BatchDecoder:
             [records[row] for row in incomplete], [topic] * len(incomplete)
         )
         return decoded.events, incomplete[decoded.rows]
+
+
+def _unexplained(
+    decoded: Decoded, records: list[Any], is_explained: NDArray[np.bool_]
+) -> tuple[list[int], list[int]]:
+    """The rows refused here that a worker may have counted: those that need a schema, and the others."""
+    framed, unread = list[int](), list[int]()
+    for row, reason, _ in decoded.rejections:
+        if not (is_explained[row] or reason in _NEVER_AN_EVENT or flush_request(records[row].value)):
+            (framed if reason is Reason.AVRO else unread).append(row)
+    return framed, unread

@@ -105,6 +105,6 @@ def _sides(database: Database, tick: Tick, query: Query) -> tuple[Database, Data
     starts = _window_starts(tick)
     windows_ago = len(starts) - np.searchsorted(starts, database.time, side="right")
     half = len(starts) // 2
-    return database.where(windows_ago < half), database.where(
-        (half <= windows_ago) & (windows_ago < 2 * half)
-    )
+    is_newer = windows_ago < half
+    is_older = ~is_newer & (windows_ago < 2 * half)
+    return database.where(is_newer), database.where(is_older)

@@ -1,4 +1,7 @@
-"""Proves a list by support: AprioriAll derives the top k again, and each listed pattern is held against it."""
+"""Proves the patterns and supports of a list by support, by deriving its top k again with AprioriAll.
+
+It does not check `observed` and `expected`.
+"""
 
 from collections.abc import Iterator
 

@@ -20,12 +20,13 @@ async def reports(settings: Reconcile) -> AsyncGenerator[Report]:
         source(settings, admin, **INPUT_OPTIONS) as records,
     ):
         selector, checker = Selector(settings, ticks), Checker(settings, records)
-        created = False
+        has_topic = False
         while True:
             async for chosen in selector.new_ticks():
                 report = await checker.report(chosen)
-                # Not before there is a tick, so that a mistyped --name leaves no topic behind.
-                created = created or bool(await topics.ensure(admin, [topics.reconciliation_topic(settings)]))
+                if not has_topic:  # Not before there is a tick, so that a mistyped --name leaves none behind.
+                    await topics.ensure(admin, [topics.reconciliation_topic(settings)])
+                    has_topic = True
                 await producer.send_and_wait(settings.reconciliations, message(report), partition=0)
                 yield report
             if settings.every is None:

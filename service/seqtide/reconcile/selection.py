@@ -15,6 +15,7 @@ _TAIL_RECORDS = 1_000
 _TAIL_ENDS = 3
 """A tail with this many ends holds every segment's tick for the one in the middle."""
 _REMEMBERED = 100_000
+"""How many ticks are known again by their digest. A copy comes soon after its original."""
 _Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
@@ -83,7 +84,8 @@ class Selector:
         lately = newest.generation or 0, newest.start
         latest = {heading.stream: heading.moment for heading, _ in tail}
         for chosen in tail:
-            if chosen.heading.moment == latest[chosen.heading.stream] >= lately:
+            is_latest = chosen.heading.moment == latest[chosen.heading.stream]
+            if is_latest and chosen.heading.moment >= lately:
                 yield chosen
 
     async def _tail(self) -> list[Chosen]:
