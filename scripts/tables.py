@@ -6,6 +6,12 @@ from seqtide.cli.options import has_flag, spell_default, variable
 from seqtide.settings import Group, flag
 from seqtide.stream import metrics as exported
 
+_READING_ORDER = [
+    *("Fields", "Windows", "Listing", "Limits", "Query", "Queries"),
+    *("Timing", "Cluster", "Registry", "Service", "Segments", "Engine", "Spreading"),
+    *("Selection", "Reconcile", "Apriori", "Candidates"),
+]
+
 
 def metrics():
     rows = []
@@ -25,23 +31,38 @@ def _labels(metric):
 
 
 def settings():
+    """A section for each group that has settings of its own. A group that `_READING_ORDER` lacks is an error."""
+    groups = [group for group in set(_groups(Group)) if _own_fields(group)]
     sections = []
-    for group in Group.__subclasses__():
+    for group in sorted(groups, key=lambda group: _READING_ORDER.index(group.__name__)):
         rows = [
             [
                 f"`{flag(name) if has_flag(field) else variable(name)}`",
                 f"`{default}`" if (default := spell_default(field)) else "",
                 field.description,
             ]
-            for name, field in group.model_fields.items()
-            if name in group.__annotations__
+            for name, field in _own_fields(group).items()
         ]
-        if rows:
-            sections.append(f"## {group.__name__}\n\n{group.__doc__}\n\n")
-            sections[-1] += _table(["setting", "default", "meaning"], rows)
+        sections.append(f"## {group.__name__}\n\n{group.__doc__}\n\n")
+        sections[-1] += _table(["setting", "default", "meaning"], rows)
     return "\n".join(sections)
+
+
+def _groups(base):
+    for group in base.__subclasses__():
+        if group.__module__.startswith("seqtide.settings"):
+            yield group
+            yield from _groups(group)
+
+
+def _own_fields(group):
+    return {name: field for name, field in group.model_fields.items() if name in group.__annotations__}
 
 
 def _table(titles, rows):
     lines = [titles, ["---"] * len(titles), *rows]
-    return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
+    return "".join(f"| {' | '.join(map(_cell, line))} |\n" for line in lines)
+
+
+def _cell(text):
+    return " ".join(text.split()).replace("|", r"\|")

@@ -12,8 +12,9 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
+from seqtide.cli.options import variable
 from seqtide.decoding import MAX_ITEMS, MAX_NAME_LENGTH, Decoder
-from seqtide.settings import Fields
+from seqtide.settings import Fields, Reconcile, Sequencing, Worker, flag
 from seqtide.stream.metrics import REGISTRY
 
 ROOT = Path(__file__).parents[1]
@@ -78,7 +79,14 @@ def test_the_event_schema_and_the_decoder_accept_the_same_shapes():
     assert 20 < len(decoded.rows) < len(events) - 20
 
 
-def test_the_python_example_runs():
-    page = (ROOT / "docs/python.md").read_text()
-    exec(page.split("```python\n")[1].split("```")[0], names := {})
-    assert names["tick"].customers == 2
+def test_the_python_examples_run():
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", text("docs/python.md"), re.S):
+        exec(example, names)
+    assert names["tick"].customers == names["stream"].top().customers == 2
+
+
+def test_the_tables_have_every_setting():
+    page = text("docs/settings.md")
+    names = {name for group in (Worker, Reconcile, Sequencing) for name in group.model_fields}
+    assert {name for name in names if f"| `{flag(name)}`" not in page and variable(name) not in page} == set()

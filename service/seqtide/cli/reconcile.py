@@ -24,9 +24,9 @@ _SHOWN = 20
 def reconcile(as_json: bool, settings: Reconcile) -> None:
     """Check published ticks against the input, by counting it again, and publish a report on each.
 
-    The ticks tell it the query and how to read an event. It proves a list by support with
-    AprioriAll, and recounts what any other list holds. It exits with 0 if all ticks match,
-    1 if one does not, and otherwise 3: some could not be checked, or there was none.
+    The ticks tell it the query and how to read an event. It proves the patterns and supports of a
+    list by support with AprioriAll, and recounts what any other list holds. It exits with 0 if all
+    ticks match, 1 if one does not, and otherwise 3: some could not be checked, or there was none.
 
     \b
       seqtide reconcile

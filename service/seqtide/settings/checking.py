@@ -37,7 +37,7 @@ class Candidates(Group):
     """Stop rather than hold more litemsets and sequences than this."""
 
 
-class Apriori(Candidates, Group):  # seqtide.toml knows the settings of Group's direct subclasses.
+class Apriori(Candidates):
     """Which sequences `seqtide apriori` lists, and how it finds them."""
 
     min_support: Annotated[int | Fraction, PlainValidator(_count_or_share)]

@@ -129,7 +129,7 @@ class Limits(Group):
         return self.consecutive or self.max_gap is not None or self.max_span is not None
 
 
-class Query(Limits, Listing, Group):
+class Query(Limits, Listing):
     """Which patterns a tick lists."""
 
     starts_with: Item | None = None
@@ -172,7 +172,7 @@ class Query(Limits, Listing, Group):
         return {None: Query.of(self)}
 
 
-class Queries(Query, Group):
+class Queries(Query):
     """A query, and further ones on the same window."""
 
     queries: dict[Annotated[str, AfterValidator(_query_name)], Query] = Field({}, max_length=MAX_QUERIES)
