@@ -39,8 +39,8 @@ class _Cells(NamedTuple):
     @property
     def changes(self) -> Mask:
         """Whether each row has a value, and another than the last one above it."""
-        differs = self.texts.ne_missing(self.texts.forward_fill().shift())
-        return ~self.empty & differs[1:].to_numpy()
+        differs: Mask = self.texts.ne_missing(self.texts.forward_fill().shift())[1:].to_numpy()
+        return ~self.empty & differs
 
 
 class FillDown:
