@@ -129,6 +129,7 @@ def test_formats_and_versions_mix_on_one_topic(url, client, protos, avro_tea):
         avro_tea + bytes(MAX_MESSAGE_BYTES): Reason.TOO_LARGE,
         values[2][:-1]: Reason.BAD_PAYLOAD,
         values[2][:5] + b"\2\x7e": Reason.BAD_PAYLOAD,
+        values[3][:5] + b"\4\2\2": Reason.BAD_PAYLOAD,  # the type of the entries of Order.by_name
         values[4][:-1]: Reason.NOT_JSON,
     }
     found = read(url, *values, *odd, *values)

@@ -83,6 +83,8 @@ class Protobuf:
             index, end = next(numbers)
             descriptor = types[index]
             types = descriptor.nested_types
+        if descriptor.GetOptions().map_entry:
+            raise IndexError  # The compiler makes such a type for each map, and no producer sends one.
         return descriptor, end
 
 
