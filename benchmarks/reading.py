@@ -17,7 +17,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +32,8 @@ from seqtide.settings import Fields
 from seqtide.units import MILLISECOND
 
 GROWTH_LIMIT = 12
+MOST_BATCHES = 2_000
+"""Enough for a steady figure. All 50,000 batches of one message would take a minute."""
 
 
 def purchases(rows: int) -> pl.DataFrame:
@@ -122,16 +123,20 @@ def decoding() -> None:
     }
     sizes = (1, 20, 1_000, 50_000)
 
-    def decode(decoder: Decoder, batches: list[list[bytes]]) -> None:
-        for batch in batches:
-            decoder.decode(batch)
+    def microseconds(decoder: Decoder, messages: list[bytes], size: int) -> float:
+        batches = [messages[at : at + size] for at in range(0, len(messages), size)][:MOST_BATCHES]
+
+        def decode() -> None:
+            for batch in batches:
+                decoder.decode(batch)
+
+        return cpu(decode, 3) / sum(map(len, batches)) * 1e6
 
     title = f"Decoding, CPU µs an event of {np.mean(list(map(len, iso))):.0f} bytes, by batch size"
     table(title, "messages", *(f"{size:,}" for size in sizes))
     for name, messages in shapes.items():
         decoder = Decoder(Fields(segment_field="shop" if "segments" in name else None))
-        cuts = ([messages[at : at + size] for at in range(0, len(messages), size)] for size in sizes)
-        row(name, *(cpu(partial(decode, decoder, batches), 3) / len(messages) * 1e6 for batches in cuts))
+        row(name, *(microseconds(decoder, messages, size) for size in sizes))
 
 
 def cache_penalty(rows: int) -> float:
@@ -186,8 +191,8 @@ def beside_polars(folder: Path, rows: int) -> None:
 
 
 @click.command(help=__doc__)
-@click.option("--rows", default=1_000_000, help="The smaller size.")
-@click.option("--csv-rows", default=30_000_000, help="The size beside polars.")
+@click.option("--rows", default=300_000, help="The smaller size.")
+@click.option("--csv-rows", default=10_000_000, help="The size beside polars.")
 @click.option("--only", type=click.Choice(["decoding", "growth", "polars"]), help="Run one part.")
 def main(rows: int, csv_rows: int, only: str | None) -> None:
     if only in (None, "decoding"):
