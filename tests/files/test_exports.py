@@ -96,6 +96,15 @@ def test_customers_that_differ_in_case():
     assert mine("customer_case.csv", define=offered(notice, "--define")) == ((2, 4, {"tea → milk": 2}), [])
 
 
+@pytest.mark.parametrize(
+    "twin",
+    ["Jo O\u2019Neil-Ray", "Jo O'Neil\u2013Ray", "Jo  O'Neil-Ray", "Jo\tO'Neil-Ray", "Jo O'Neil-Ray\0"],
+)
+def test_customers_that_differ_in_marks_that_look_alike(twin):
+    with pytest.warns(UserWarning, match="count as two customers"):
+        seqtide.mine([("Jo O'Neil-Ray", 1, "tea"), (twin, 2, "tea")])
+
+
 @pytest.mark.parametrize(("name", "fields"), [("shopify_first_line.csv", SHOPIFY), ("merged_cells.xlsx", {})])
 def test_further_lines_of_an_order(name, fields):
     _, (notice,) = mine(name, **fields)

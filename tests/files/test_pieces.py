@@ -194,6 +194,12 @@ def test_no_batch_ends_in_a_repeated_hour(tiny_pieces, monkeypatch):
     assert concatenate(batches).time.tolist() == read(frame, fields, pytest.fail).time.tolist()
 
 
+def test_many_whole_numbers_are_the_names_that_they_spell():
+    rows = pl.int_range(40_000)
+    frame = pl.select(customer=rows * 7 % 30_011, time=rows + 10**9, item=rows * 3 % 11 - 5)
+    assert triples(frame, []) == triples(frame.cast({"customer": pl.String, "item": pl.String}), [])
+
+
 def test_row_numbers(orders):
     found = seconds(
         orders, customer_field="sku", time_field="_row", define="item=_row * 10", where="_row > 3"

@@ -111,6 +111,16 @@ def test_dotted_paths(save):
         assert triples(source, **fields) == [("7", moment(10**6), "1"), ("7", moment(10**6), "2")]
 
 
+def test_spmf_steps_with_a_time_and_no_items(save):
+    found = triples(save("<1> 7 -1 <3> -1 <5> 8 9 -1 <6> -2\n<2> -1 <4> 7 -2\n# the end\n", "timed.txt"))
+    assert [(who, time.timestamp(), item) for who, time, item in found] == [
+        ("1", 1, "7"),
+        ("1", 5, "8"),
+        ("1", 5, "9"),
+        ("2", 4, "7"),
+    ]
+
+
 def test_spmf(save):
     path = save("@CONVERTED_FROM_TEXT\n1 2 -1 3 -1 -2\r\n\n-2\n3  -1 -1 4 -1\n5 -2", "sequences.txt")
     found = [

@@ -1,6 +1,7 @@
 """What the readers of names, lists and times share."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -60,19 +61,23 @@ class Dictionary:
     """Numbers texts that come in parts, in the order in which they first appear."""
 
     def __init__(self) -> None:
-        self._kind = pl.Categorical(pl.Categories.random())
-        # Polars forgets the categories when no column is left that uses them.
-        self._holder = pl.Series(dtype=self._kind)
         self._count = 0
+
+    @cached_property
+    def _holder(self) -> pl.Series:
+        """Polars forgets the categories when no column is left that uses them."""
+        return pl.Series(dtype=pl.Categorical(pl.Categories.random()))
 
     def codes(self, texts: pl.Series) -> Codes:
         """The number of each text; -1 for null."""
-        codes = texts.cast(self._kind).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        column = texts.cast(self._holder.dtype).to_physical().cast(pl.Int32)
+        codes = (column.fill_null(-1) if column.has_nulls() else column).to_numpy()
         self._count = max(self._count, int(codes.max(initial=-1)) + 1)
         return codes
 
     def texts(self) -> pl.Series:
-        return pl.int_range(self._count, dtype=pl.UInt32, eager=True).cat.to(self._kind).cast(pl.String)
+        codes = pl.Series(np.arange(self._count, dtype=np.uint32))
+        return codes.cat.to(self._holder.dtype).cast(pl.String)
 
 
 def encode(texts: pl.Series) -> tuple[pl.Series, Codes]:
@@ -89,8 +94,11 @@ def first_row(mask: pl.Series) -> int:
 def is_missing(column: pl.Series) -> NDArray[np.bool_]:
     """Null, NaN and empty text are missing."""
     if column.dtype == pl.String:
-        return (column == "").fill_null(True).to_numpy()
-    return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+        is_empty = column == ""
+        return (is_empty.fill_null(True) if is_empty.has_nulls() else is_empty).to_numpy()
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    return column.is_null().to_numpy() if column.has_nulls() else np.zeros(len(column), bool)
 
 
 def sums(values: NDArray[np.generic], size: NDArray[np.int32]) -> NDArray[np.int32]:

@@ -57,16 +57,16 @@ class NameColumn:
                 unfit = Unfit(inexact.to_numpy(), _why_no_name(values.filter(inexact)[0], self.role))
             values = values.set(inexact, 0).cast(pl.Int64)
         try:
-            texts = values.cast(pl.String)
+            names = values if values.dtype.is_integer() else values.cast(pl.String)
         except pl.exceptions.ComputeError:
             raise InputError(
                 f"the {self.role} column holds bytes that are not UTF-8; cast it to text"
             ) from None
         self._wait()
-        if len(texts) >= _WORTH_A_THREAD:
-            self._numbering = self._thread.submit(self._number, texts)
+        if len(names) >= _WORTH_A_THREAD:
+            self._numbering = self._thread.submit(self._number, names)
         else:
-            self._number(texts)
+            self._number(names)
         return unfit
 
     def result(self) -> tuple[pl.Series, Codes]:
@@ -74,8 +74,15 @@ class NameColumn:
         self._wait()
         return self._dictionary.texts(), self._codes.array()
 
-    def _number(self, texts: pl.Series) -> None:
-        self._codes.extend(self._dictionary.codes(texts))
+    def _number(self, names: pl.Series) -> None:
+        """`names` are text or whole numbers."""
+        if names.dtype.is_integer() and len(names) >= _WORTH_A_THREAD:
+            distinct = names.unique(maintain_order=True)
+            if 2 * len(distinct) < len(names):  # Spelling each only once then pays for looking it up.
+                codes = self._dictionary.codes(distinct.cast(pl.String))
+                self._codes.extend(names.replace_strict(distinct, pl.Series(codes)).to_numpy())
+                return
+        self._codes.extend(self._dictionary.codes(names.cast(pl.String)))
 
     def _wait(self) -> None:
         if self._numbering:

@@ -6,7 +6,9 @@ A step may start with its own time, as in `<0> 1 2 -1 <4> 3 -1 -2`. A line `@ITE
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from seqtide.errors import InputError
 from seqtide.files.headers import Wanted
@@ -14,9 +16,14 @@ from seqtide.files.pieces import Format, Places, Table
 from seqtide.files.streams import Lines, Stream
 from seqtide.units import SECOND
 
-_ITEMS = r"(?:[0-9]{1,18} )*"
-_UNTIMED = rf"^(?:{_ITEMS}-1 )*(?:{_ITEMS}-2 )?$"
-_TIMED = rf"^(?:<[0-9]{{1,11}}> {_ITEMS}-1 )*(?:(?:<[0-9]{{1,11}}> {_ITEMS})?-2 )?$"
+_ITEMS = r"(?:[0-9]{1,18}[ \t]+)*"
+_TIME = r"<[0-9]{1,11}>[ \t]+"
+_END_OF_STEP = r"-1(?:[ \t]+|$)"
+_UNTIMED = rf"^(?:{_ITEMS}{_END_OF_STEP})*(?:{_ITEMS}-2)?$"
+_TIMED = rf"^(?:{_TIME}{_ITEMS}{_END_OF_STEP})*(?:(?:{_TIME}{_ITEMS})?-2)?$"
+_END_OF_LINE = -2
+_TIME_FOLLOWS = -3
+"""Stands for the bracket before a time, so that a line is all numbers."""
 _REMARK = r"^(?:[#%@]|$)"
 _NAMING = r"^@ITEM=(?<number>[0-9]{1,18})=(?<name>.+)$"
 
@@ -41,10 +48,12 @@ class Spmf(Format):
             first = self._lines.number
             if not (block := self._lines.block()):
                 return
-            text = pl.Series("text", [block]).str.split("\n").explode().str.strip_chars()
+            # Polars would unpack a block that starts as compressed data does, so a blank line goes first.
+            text = pl.read_lines(b"\n" + block.encode(), name="text")["text"][1:].str.strip_chars()
             lines = text.to_frame().with_row_index("customer", first)
             is_remark = text.str.contains(_REMARK)
-            self._learn_names(lines.filter(is_remark))
+            if text.str.starts_with("@ITEM").any():
+                self._learn_names(lines.filter(is_remark))
             steps = self._named(_steps(lines.filter(~is_remark)))
             # SPMF has no names for its columns, so they answer to any that the settings give.
             aliases = {paths[0]: steps[role] for role, paths in wanted.required.items()}
@@ -70,22 +79,42 @@ class Spmf(Format):
 
 def _steps(lines: pl.DataFrame) -> pl.DataFrame:
     """The customer, time and items of each step that has items."""
-    text = pl.col("text")
-    lines = lines.with_columns(text.str.replace_all(r"[ \t]{2,}|\t", " ") + " ")
-    if len(bad := lines.filter(~text.str.contains(f"{_UNTIMED}|{_TIMED}"))):
+    numbers = _numbers(lines)
+    marks = np.flatnonzero(numbers == _TIME_FOLLOWS)
+    marks = marks[numbers[marks + 2] >= 0]  # A step with no items needs no time.
+    is_item = numbers >= 0
+    is_item[1:] &= numbers[:-1] != _TIME_FOLLOWS
+
+    # A step is a run of items.
+    ends = np.flatnonzero(is_item[:-1] & ~is_item[1:])
+    starts = np.flatnonzero(np.diff(is_item, prepend=False) & is_item)
+    steps_a_line = np.diff(np.searchsorted(ends, np.flatnonzero(numbers == _END_OF_LINE)), prepend=0)
+    steps_above = np.repeat(np.cumsum(steps_a_line) - steps_a_line, steps_a_line)
+    seconds = np.arange(1, len(ends) + 1) - steps_above
+    seconds[np.searchsorted(starts, marks)] = numbers[marks + 1]
+    return pl.DataFrame(
+        {
+            "customer": np.repeat(lines["customer"].to_numpy(), steps_a_line),
+            "time": pl.Series(seconds * SECOND).cast(pl.Datetime("us", "UTC")),
+            "items": _lists(numbers[is_item], ends - starts + 1),
+        }
+    )
+
+
+def _numbers(lines: pl.DataFrame) -> NDArray[np.int64]:
+    """Those of all the lines, each closed by _END_OF_LINE, and with _TIME_FOLLOWS before each time."""
+    if len(bad := lines.filter(~pl.col("text").str.contains(f"{_UNTIMED}|{_TIMED}"))):
         raise InputError(
             f"line {bad['customer'][0]}: this is not an SPMF sequence of whole numbers, such as 1 2 -1 3 -1 -2"
         )
-    steps = lines.with_columns(text.str.strip_suffix("-2 ").str.split("-1 ")).explode("text")
-    steps = steps.with_columns(given=pl.lit(None, pl.Int64))
-    if lines["text"].str.starts_with("<").any():
-        given = text.str.extract(r"^<([0-9]+)>").cast(pl.Int64)
-        steps = steps.with_columns(text.str.replace(r"^<[0-9]+> ", ""), given=given)
-    position = pl.int_range(pl.len())
-    first_of_line = pl.when(pl.col("customer").diff().ne_missing(0)).then(position).forward_fill()
-    seconds = pl.coalesce("given", position - first_of_line + 1)
-    return steps.filter(text != "").select(
-        "customer",
-        time=(seconds * SECOND).cast(pl.Datetime("us", "UTC")),
-        items=text.str.strip_suffix(" ").str.split(" ").cast(pl.List(pl.Int64)),
-    )
+    closed = lines["text"].str.strip_suffix("-2") + f" {_END_OF_LINE} "
+    text = closed.str.join().item().replace("<", f"{_TIME_FOLLOWS} ").replace(">", "")
+    return np.fromstring(text, np.int64, sep=" ")
+
+
+def _lists(items: NDArray[np.int64], size: NDArray[np.intp]) -> pl.Series:
+    """`items`, cut into lists of `size`, of which none is empty."""
+    if len(items) == len(size):  # As in click streams. Grouping would take a sixth of the reading.
+        return pl.Series(items.reshape(-1, 1)).arr.to_list()
+    flat = pl.DataFrame({"step": np.repeat(np.arange(len(size)), size), "items": items})
+    return flat.set_sorted("step").group_by("step", maintain_order=True).agg("items")["items"]
