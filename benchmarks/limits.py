@@ -190,7 +190,7 @@ def hostile(kafka: Broker) -> None:
                 (p.steps, p.support) for p in expected.patterns
             ]
             verdict = "exact" if same and after.complete else "WRONG"
-            row(title, *seconds, megabytes(process.pid), len(tick.patterns), tick.complete, verdict)
+            row(title, *seconds, megabytes(process.pid), len(tick.patterns), str(tick.complete), verdict)
 
 
 def backlog(kafka: Broker) -> None:

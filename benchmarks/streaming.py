@@ -8,7 +8,9 @@ import sys
 import tempfile
 import time
 import urllib.request
+from collections.abc import Callable
 from contextlib import aclosing
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -77,28 +79,20 @@ def baseline(name: str, source: Cluster, count: int) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def cost(kafka: Broker, count: int = 1_000_000) -> None:
-    table(
-        "CPU µs for each event",
-        *("producer batch", "seqtide", "empty Faust agent", "ratio", "Quix Streams decoding", "ratio"),
-    )
-    contenders = (  # with their numbers of runs: one of Faust's takes a minute
-        (lambda source, _: ours(kafka, source), 3),
-        (lambda source, size: baseline("faust", source, size), 1),
-        (lambda source, size: baseline("quix", source, size), 3),
-    )
-    for batch_size in (1_000, 20):
-        sources = {size: service.cluster(kafka) for size in (count, FEW)}
-        for size, source in sources.items():
-            asyncio.run(service.fill(source, messages(size), batch_size))
-        # The run on a few events stands for start-up.
-        seqtide, faust, quix = (
-            median(measure(sources[count], count) - measure(sources[FEW], FEW) for _ in range(runs))
-            / (count - FEW)
-            * 1e6
-            for measure, runs in contenders
-        )
-        row(batch_size, f"{seqtide:.2f}", faust, faust / seqtide, quix, quix / seqtide)
+def cost(kafka: Broker, count: int = 1_000_000, batch_size: int = 100) -> None:
+    """The run on a few events stands for start-up."""
+    many, few = service.cluster(kafka), service.cluster(kafka)
+    asyncio.run(service.fill(many, messages(count), batch_size))
+    asyncio.run(service.fill(few, messages(FEW), batch_size))
+
+    def micros(seconds: Callable[[Cluster, int], float], runs: int) -> float:
+        return 1e6 * median(seconds(many, count) - seconds(few, FEW) for _ in range(runs)) / (count - FEW)
+
+    seqtide = micros(lambda source, _: ours(kafka, source), runs=3)
+    faust = micros(partial(baseline, "faust"), runs=1)  # It takes minutes.
+    quix = micros(partial(baseline, "quix"), runs=3)
+    table("CPU µs for each event", "seqtide", "empty Faust agent", "ratio", "Quix Streams decoding", "ratio")
+    row(f"{seqtide:.2f}", faust, faust / seqtide, quix, quix / seqtide)
 
 
 def latency(kafka: Broker, ticks: int = 200) -> None:
@@ -114,9 +108,8 @@ def latency(kafka: Broker, ticks: int = 200) -> None:
         "mining, mean",
         "p50",
         "p99",
-        "limit",
     )
-    row(1e3 * mining, *np.percentile(delays, [50, 99]).tolist(), 2e3 * mining + 50)
+    row(1e3 * mining, *np.percentile(delays, [50, 99]).tolist())
 
 
 async def _delays(place: Cluster, url: str, ticks: int) -> tuple[list[float], float]:
