@@ -1,5 +1,6 @@
 """Wall time of what users call, on a small input and a large one."""
 
+import os
 import subprocess
 import time
 import urllib.request
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import polars as pl
 import service
@@ -123,6 +125,8 @@ def run(kafka: Broker) -> None:
     table("Wall ms of each interface", "interface", *(f"{size:,} events" for size in SIZES))
     row("`--help`", 1e3 * command("--help"), "")
     row("`mine --help`", 1e3 * command("mine", "--help"), "")
+    with TemporaryDirectory() as empty, patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
+        row("`compile`", 1e3 * command("compile", runs=1), "")
     with TemporaryDirectory() as folder:
         results = [measure(kafka, size, Path(folder)) for size in SIZES]
     for name in results[0]:
