@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from seqtide.mining.counts import I_STEP, S_STEP
-from seqtide.mining.listing import Listing, cut
+from seqtide.mining.listing import Listing, Namer, cut
 from seqtide.mining.requests import Numbers
 
 PrefixCounter = Callable[[Numbers, Numbers, Numbers], Numbers]
@@ -29,7 +28,7 @@ NOTHING = Answer([], [], np.empty((3, 0), np.int64), None)
 
 
 def answer(
-    listing: Listing, names: NDArray[np.object_], count: PrefixCounter, singles: Numbers | None, limit: int
+    listing: Listing, names_of: Namer, count: PrefixCounter, singles: Numbers | None, limit: int
 ) -> Answer:
     """The first `limit` patterns, with `exact_above` set if there are more.
 
@@ -37,7 +36,7 @@ def answer(
     """
     if not len(listing.items):
         return NOTHING
-    listing, used = listing.by_name(names)
+    listing, used = listing.by_name(names_of)
 
     def supports_of(patterns: Listing) -> Numbers:
         kinds = np.full(len(patterns.items), I_STEP, np.int64)
@@ -62,5 +61,5 @@ def answer(
         [listing.supports[last], listing.supports[last - 1] * (last > listing.first[:-1]), alone]
     )
     return Answer(
-        listing.nested(names[used]), cut(listing.supports.tolist(), listing.first), supports, exact_above
+        listing.nested(names_of(used)), cut(listing.supports.tolist(), listing.first), supports, exact_above
     )

@@ -140,11 +140,14 @@ class Job:
 
     def _answer(self, found: _Found) -> Answer:
         scope, horizon = self.scope, self.scope.horizon
-        names, limit = horizon.items.at(found.items), scope.query.pattern_limit
+        limit = scope.query.pattern_limit
+
+        def names_of(numbers: NDArray[np.intp]) -> NDArray[np.object_]:
+            return horizon.items.at(found.items[numbers])
+
         if self.counted and not scope.filtered and not found.exact_above:
-            return answer(
-                found.listing, names, self.counted.shards.prefix_supports, _singles(self.counted.tree), limit
-            )
+            shards, tree, _ = self.counted
+            return answer(found.listing, names_of, shards.prefix_supports, _singles(tree), limit)
 
         # Under a filter the shards lack customers who count for a funnel, and a proven pattern is not in the tree.
         matcher = horizon.adapt(Matcher)(horizon, scope.limits, self._threads)
@@ -152,9 +155,8 @@ class Job:
         def among_all(numbers: Numbers, kinds: Numbers, first: Numbers) -> Numbers:
             return matcher.prefix_supports(found.items[numbers], kinds, first)
 
-        listed = answer(
-            found.listing.mirrored() if scope.backwards else found.listing, names, among_all, None, limit
-        )
+        listing = found.listing.mirrored() if scope.backwards else found.listing
+        listed = answer(listing, names_of, among_all, None, limit)
         return listed._replace(exact_above=listed.exact_above or found.exact_above)
 
 

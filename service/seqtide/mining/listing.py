@@ -1,5 +1,6 @@
 """Patterns as flat arrays, on their way from the search's tree to named lists."""
 
+from collections.abc import Callable
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 from seqtide.kernels import inner, leaf
 from seqtide.mining.requests import Steps
 from seqtide.mining.search.tree import ROOT, Tree
+
+Namer = Callable[[NDArray[np.intp]], NDArray[np.object_]]
+"""Gives the names of some items. A search may know a million, of which its patterns hold a few."""
 
 
 class Listing(NamedTuple):
@@ -46,10 +50,11 @@ class Listing(NamedTuple):
         supports = self.supports[self.first[:0:-1] - 1].repeat(np.diff(first))
         return Listing(first, start, self.items[::-1].copy(), supports)
 
-    def by_name(self, names: NDArray[np.object_]) -> tuple["Listing", NDArray[np.intp]]:
+    def by_name(self, names_of: Namer) -> tuple["Listing", NDArray[np.intp]]:
         """With the items numbered, and each step ordered, by name. Then the item that each new number stands for."""
-        used = np.array(sorted(np.bincount(self.items).nonzero()[0].tolist(), key=names.item), np.intp)
-        number = np.empty(len(names), np.int64)
+        used = np.bincount(self.items).nonzero()[0]
+        number = np.empty(used[-1] + 1, np.int64)
+        used = used[np.argsort(names_of(used))]
         number[used] = np.arange(len(used))
         items = number[self.items]
         if len(items) > len(self.supports):
