@@ -3,6 +3,8 @@
 They are held as runs `[lo, hi)` of one customer's transactions, in order and disjoint. Each match that ends at
 transaction t gives a run from t + 1 as far as the limits reach, which may be empty. A later match always reaches
 at least as far, so a run is cut where the next begins. With no limit a customer's earliest match is enough.
+
+The miner's bitmaps tell who supports a pattern. The ranks also weigh what follows it, by window, which needs runs.
 """
 
 from typing import Any, NamedTuple
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 
 from seqtide.kernels import inner, kernel
 from seqtide.mining.bitmaps.bits import int64
+from seqtide.mining.bitmaps.index import rank
 from seqtide.ranks.index import Index, Ints, Records
 
 RUN = np.dtype([("lo", np.int32), ("hi", np.int32), ("started", np.int64)])
@@ -44,14 +47,7 @@ def seek(values: NDArray[Any], at: int, end: int, least: int) -> int:
     while at + stride <= end and values[at + stride - 1] < least:
         at += stride
         stride *= 2
-    end = min(end, at + stride - 1)
-    while at < end:
-        middle = (at + end) // 2
-        if values[middle] < least:
-            at = middle + 1
-        else:
-            end = middle
-    return at
+    return rank(values, least, at, min(end, at + stride - 1))
 
 
 @inner

@@ -1,4 +1,4 @@
-"""Answers a request on one index. This is the only code that matches patterns against histories."""
+"""Answers a request on one index. Every count of the miner, and every match that is shown, comes from here."""
 
 from typing import Any, NamedTuple
 

@@ -118,7 +118,7 @@ def history_end(words: Words, position: int) -> int:
 
 
 @inner
-def rank(values: NDArray[np.uint32], value: int, begin: int, end: int) -> int:
+def rank(values: NDArray[np.integer], value: int, begin: int, end: int) -> int:
     """The first place from `begin` to `end` where `values` reach `value`, else `end`."""
     size = end - begin
     while size:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import leaf
+from seqtide.mining.bitmaps.bits import int64
+from seqtide.mining.bitmaps.index import rank
 from seqtide.window.window import Window
 
 DROPPED = -1
@@ -88,12 +90,8 @@ def _find(
     rows: NDArray[np.uint32],
     slots: NDArray[np.uint32],
 ) -> tuple[int, int]:
-    begin, end = 0, len(customer)
-    while begin < end:
-        middle = (begin + end) >> 1
-        begin, end = (middle + 1, end) if customer[middle] < lowest else (begin, middle)
     found = transactions = 0
-    for row in range(begin, len(customer)):
+    for row in range(rank(customer, lowest, int64(0), len(customer)), len(customer)):
         place = np.uint32(customer[row] - lowest)
         if place >= len(slot):
             break
