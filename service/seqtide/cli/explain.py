@@ -10,7 +10,7 @@ from rich.text import Text
 from seqtide.cli.options import json_option, with_settings
 from seqtide.cli.terminal import announce_compiling, out, plain, say, times
 from seqtide.explaining.question import Explanation, FileQuestion, Next
-from seqtide.units import iso
+from seqtide.units import iso, percent
 
 
 @click.command()
@@ -45,7 +45,7 @@ def _view(found: Explanation) -> Group:
     waits = ["", *map(_span, found.median_seconds), *[""] * len(found.steps)]
     befores = [found.customers, *found.funnel]
     funnel = [
-        (f"{support:,}", f"{support / before:.1%}" if before else "", wait, f"{tc:,}", " + ".join(step))
+        (f"{support:,}", percent(support / before, 1) if before else "", wait, f"{tc:,}", " + ".join(step))
         for step, support, before, wait, tc in zip(
             found.steps, found.funnel, befores, waits, found.tc, strict=False
         )
@@ -56,7 +56,7 @@ def _view(found: Explanation) -> Group:
         if ts
     ]
     following = [
-        (f"{n.support:,}", f"{n.confidence:.1%}", *_chance(n), "yes" if n.stands_out else "", n.item)
+        (f"{n.support:,}", percent(n.confidence, 1), *_chance(n), "yes" if n.stands_out else "", n.item)
         for n in found.next
     ]
     samples = [
