@@ -100,6 +100,19 @@ def test_a_match_ends_first_and_has_each_earlier_step_as_late_as_it_can_be(divid
     assert found > 250
 
 
+def test_matches_are_the_same_whichever_patterns_were_expected(divide):
+    found = 0
+    for seed in range(40):
+        rng, matcher, _, _ = situation(seed, divide)
+        patterns = [matcher.ids([[rng.choice(ITEMS)] for _ in range(rng.randint(1, 3))]) for _ in range(4)]
+        matcher.expect(patterns[:2])
+        for pattern in patterns:
+            alone = situation(seed, divide)[1].matches(pattern)
+            assert [part.tolist() for part in matcher.matches(pattern)] == [part.tolist() for part in alone]
+            found += len(alone.customer)
+    assert found > 250
+
+
 @pytest.mark.parametrize("seed", range(21))
 def test_the_shards_together_hold_each_history_once(seed, divide):
     _, matcher, histories, _ = situation(seed, divide)

@@ -1,4 +1,4 @@
-"""What `mine --report` puts in its file. tests/system/test_page.py opens one."""
+"""What `mine --report` puts in its file. tests/system/page opens one."""
 
 import json
 import re

@@ -53,10 +53,12 @@ class Explainer:
 
     def __init__(self, snapshot: Snapshot, limits: Limits) -> None:
         self._snapshot, self._horizon, self._limits = snapshot, snapshot.horizon, limits
+        self._horizon.items.ids  # noqa: B018 - so many look-ups pay for this index of the names.
         self._chances = snapshot.chances(limits)
         self._matcher = self._chances.matcher
 
     def explain(self, questions: Sequence[Question]) -> list[Explanation]:
+        self._matcher.expect([self._matcher.ids(question.steps) for question in questions])
         return list(map(self._explanation, questions, self._count(questions)))
 
     def what_next(self, questions: Sequence[WhatNext]) -> list[Outlook]:
@@ -70,8 +72,8 @@ class Explainer:
             for last in ([], *([[self._horizon.items.names[item]]] for item in items))
         ]
         chances = iter(self._chances.of(patterns))
-        for question, items in zip(questions, listed, strict=True):
-            funnel = self._matcher.funnels([self._matcher.ids(question.steps)])[0] if question.steps else []
+        funnels = self._matcher.funnels([self._matcher.ids(question.steps) for question in questions])
+        for question, items, funnel in zip(questions, listed, funnels, strict=True):
             support, own = funnel[-1] if funnel else self._horizon.customer_count, next(chances)
             following = [self._next(item, count, support, next(chances)) for item, count in items.items()]
             yield _Counted(self._outlook(question, support, following), funnel, own)

@@ -32,6 +32,8 @@ class Supporters:
 
     def __init__(self, matcher: Matcher, steps: Steps, without: Steps | None = None) -> None:
         self._matcher = matcher
+        if without:
+            matcher.expect([steps, without])
         self._who, self._times = matcher.matches(steps)
         if without:
             stays = ~np.isin(self._who, matcher.matches(without).customer)

@@ -9,14 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqtide.kernels import on_threads
-from seqtide.mining.bitmaps.counting import ends_in
-from seqtide.mining.bitmaps.layout import arrange, lay_out
 from seqtide.mining.counts import S_STEP, Request
 from seqtide.mining.requests import Steps, given, spell
-from seqtide.mining.sequences.gathering import DROPPED
 from seqtide.mining.sequences.selection import Limits, Selection
-from seqtide.mining.sequences.variants import weigh
 from seqtide.mining.shards import Shard, Shards
+from seqtide.mining.timelines import Matches, Timelines
 from seqtide.window.horizon import Horizon
 
 __all__ = ["Histories", "Limits", "Matcher", "Matches"]
@@ -35,13 +32,6 @@ class Histories(NamedTuple):
     time: NDArray[np.int64]
     start: NDArray[np.int64]
     items: NDArray[np.int32]
-
-
-class Matches(NamedTuple):
-    """A pattern's supporters, by rising id, and a row for each with the times of its steps."""
-
-    customer: NDArray[np.int32]
-    times: NDArray[np.int64]
 
 
 class Matcher:
@@ -69,6 +59,8 @@ class Matcher:
         if customers is not None:
             self._lengths = self._lengths * customers
         self._shards = self._select(np.empty(0, np.intp))
+        self._expected: set[int] = set()
+        self._timelines: Timelines | None = None
 
     @property
     def customer_count(self) -> int:
@@ -114,17 +106,17 @@ class Matcher:
         supports[self._shards.selection.items[numbers]] = counts
         return supports
 
+    def expect(self, patterns: Sequence[Steps]) -> None:
+        """Say what `matches` will be asked for, so that one pass over the horizon serves it all."""
+        self._expected = _items_of(patterns)
+
     def matches(self, pattern: Steps) -> Matches:
         """Each supporter's match that ends first, with each earlier step as late as it can be."""
-        items, kinds, first = spell([pattern])
-        # An index of only these items, in which no histories are merged.
-        shards = self._select(np.unique(items[items >= 0]))
-        request, _ = given(_numbered(shards.selection, items), kinds, first)
-        depths = np.cumsum(list(map(len, pattern))).tolist()
-        parts = on_threads(
-            lambda shard: _matches(shard, shards.selection, request, depths), shards.each, self._threads
-        )
-        return Matches._make(map(np.concatenate, zip(*parts, strict=True)))
+        needed = _items_of([pattern])
+        if self._timelines is None or not needed <= self._timelines.items:
+            shards = self._select(np.array(sorted(needed | self._expected), np.intp))
+            self._timelines = Timelines(shards, self._threads)
+        return self._timelines.matches(pattern)
 
     def basket(self, customer: int, time: int) -> list[int]:
         """All items of that transaction."""
@@ -136,9 +128,8 @@ class Matcher:
         return on_threads(lambda shard: _histories(shard, selection), self._shards.each, self._threads)
 
     def _select(self, items: NDArray[np.intp]) -> Shards:
-        return Shards(
-            Selection(self.horizon, self.limits, items), self._windows, self._lengths, self._threads
-        )
+        selection = Selection(self.horizon, self.limits, items)
+        return Shards(selection, self._windows, self._lengths, self._threads, searched=False)
 
     def _numbers(self, items: NDArray[np.int64]) -> NDArray[np.int64]:
         """Their numbers in the shards, which are made again if they lack one."""
@@ -146,15 +137,16 @@ class Matcher:
         wanted[items[items >= 0]] = wanted[self._shards.selection.items] = True
         if np.count_nonzero(wanted) > len(self._shards.selection.items):
             self._shards = self._select(wanted.nonzero()[0])
-        return _numbered(self._shards.selection, items)
+        return self._shards.selection.numbers_of(items)
 
     def _request(self, pattern: Steps) -> Request:
         items, kinds, first = spell([pattern])
         return given(self._numbers(items), kinds, first)[0]
 
 
-def _numbered(selection: Selection, items: NDArray[np.int64]) -> NDArray[np.int64]:
-    return np.append(selection.number, DROPPED)[items].astype(np.int64)
+def _items_of(patterns: Sequence[Steps]) -> set[int]:
+    """Those that the horizon has."""
+    return {item for steps in patterns for step in steps for item in step if item >= 0}
 
 
 def _histories(shard: Shard, selection: Selection) -> Histories:
@@ -168,26 +160,3 @@ def _histories(shard: Shard, selection: Selection) -> Histories:
     start = np.append(np.flatnonzero((entries & 1).astype(bool)), len(entries))
     items = (entries >> 1).view(np.int32)
     return Histories(customers.astype(np.int32), start.searchsorted(offset), time[start[:-1]], start, items)
-
-
-def _matches(shard: Shard, selection: Selection, request: Request, depths: list[int]) -> Matches:
-    """`depths` are those of the rows of `request` that end a step."""
-    customers, pieces = shard.pieces()
-    sequences = selection.histories(pieces, len(customers), timed=True)
-    variants, spans = weigh(sequences, merge=False), selection.limits.max_span is not None
-    index = lay_out(sequences, variants, len(selection.items), spans, DROPPED)
-    if not index:
-        return Matches(np.empty(0, np.int32), np.empty((0, len(depths)), np.int64))
-    order, places = arrange(variants)
-    *earlier, last = ends_in(index, request, depths)
-    histories, firsts = np.unique(places.searchsorted(last, "right") - 1, return_index=True)
-    steps = [last[firsts]]
-    for ends in reversed(earlier):
-        steps.insert(0, ends[ends.searchsorted(steps[0]) - 1])
-    # A history's baskets are a copy of its entries, so they lie as far from its start.
-    start = index.baskets.start.astype(np.int64)
-    entries = start[np.array(steps)] - start[places[histories]] + sequences.begin[order[histories]]
-    by_customer = np.argsort(order[histories], kind="stable")
-    return Matches(
-        customers[order[histories]][by_customer].astype(np.int32), sequences.time[entries.T[by_customer]]
-    )

@@ -148,12 +148,19 @@ class Shards:
     """Each has a range of customer ids. How many there are depends on the horizon's size, and never on `threads`."""
 
     def __init__(
-        self, selection: Selection, windows: list[Window], lengths: NDArray[np.int32], threads: int | None
+        self,
+        selection: Selection,
+        windows: list[Window],
+        lengths: NDArray[np.int32],
+        threads: int | None,
+        searched: bool = True,
     ) -> None:
+        """Only shards that are `searched` gain by leaving counts out, so others divide sooner, to use the threads."""
         self.selection, self._threads = selection, threads
         transactions = max(1, sum(len(window.time) for window in windows))
         occurrences = sum(len(window.entries) for window in windows) * int(lengths.sum()) // transactions
-        self._width = max(1, len(lengths) * SHARD // occurrences) if occurrences > ONE_SHARD else 2**31
+        is_divided = occurrences > (ONE_SHARD if searched else ONE_SHARD // 4)
+        self._width = max(1, len(lengths) * SHARD // occurrences) if is_divided else 2**31
         self.each = [Shard(selection, windows, *part) for part in self._divide(lengths)]
 
     def suits(self, horizon: Horizon) -> bool:

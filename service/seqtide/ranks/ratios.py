@@ -12,7 +12,7 @@ from seqtide.ranks.budget import UNBOUNDED
 from seqtide.ranks.chance import Chain, Chance, Columns, Trial, judge, rival_lead_ins
 from seqtide.ranks.exposure import Counts
 from seqtide.ranks.following import anywhere, everyone, follow
-from seqtide.ranks.index import Index, Ints, index_of, with_itemsets
+from seqtide.ranks.index import Index, index_of, with_itemsets
 from seqtide.ranks.scope import Scope, ids_of, reach_of
 from seqtide.ranks.statistic import bar
 from seqtide.ranks.tables import Table, blocks, complete, counts_of, new_table
@@ -24,15 +24,13 @@ _PIECE = 2**15
 
 
 class _Numbering:
-    """Numbers steps as an index does: the item ids `items` first, then the itemsets."""
+    """Numbers steps as an index of so many `items` does: the single items first, then the itemsets."""
 
-    def __init__(self, patterns: list[list[list[int]]], items: list[int]) -> None:
-        place = {item: number for number, item in enumerate(items)}
-        numbered = [[tuple(place[item] for item in step) for step in steps] for steps in patterns]
-        self.itemsets = sorted({step for steps in numbered for step in steps if len(step) > 1})
-        self._single = len(items)
-        itemset = {step: len(items) + at for at, step in enumerate(self.itemsets)}
-        self.chains = [tuple(itemset.get(step, step[0]) for step in steps) for steps in numbered]
+    def __init__(self, patterns: list[list[list[int]]], items: int) -> None:
+        self.itemsets = sorted({tuple(step) for steps in patterns for step in steps if len(step) > 1})
+        self._single = items
+        itemset = {step: items + at for at, step in enumerate(self.itemsets)}
+        self.chains = [tuple(itemset.get(tuple(step), step[0]) for step in steps) for steps in patterns]
 
     def items(self, step: int) -> set[int]:
         return {step} if step < self._single else set(self.itemsets[step - self._single])
@@ -72,12 +70,12 @@ class Chances:
 
     def next(self, lead_in: Steps) -> Columns:
         """Of each item as one more step, by its id, and not rounded. All are 0 for an item that no supporter has."""
-        size = len(self._ids)
+        size = len(self._items.count)
         observed, expected, score = columns = np.zeros(size, np.int64), np.zeros(size), np.zeros(size)
         steps = self.matcher.ids(lead_in)
         if not steps or not _all_known(steps):
             return columns
-        numbering = _Numbering([steps], self._ids)
+        numbering = _Numbering([steps], size)
         (chain,) = numbering.chains
         for block in blocks(size, len(self._starts)):
             own, *rivals = self.tables(
@@ -92,16 +90,15 @@ class Chances:
             observed[item], expected[item], score[item] = chance
         return columns
 
-    def count(self, trial: Trial, itemsets: Itemsets, items: list[int] | None) -> Counts:
-        """Its steps are places among the item ids `items`, and then among `itemsets`. None is all ids."""
-        if items is None:
-            return trial.count(with_itemsets(self._index, itemsets))[0]
-        numbers = self._numbers(items)
+    def count(self, trial: Trial, itemsets: Itemsets, items: list[int]) -> Counts:
+        """Its steps are places among the item ids `items`, and then among `itemsets`."""
+        numbers = np.full(len(self._items.count), -1, np.int32)
+        numbers[items] = np.arange(len(items))
 
         def count_piece(piece: Histories) -> Counts:
-            return trial.count(with_itemsets(index_of([piece], numbers, len(items), self._starts), itemsets))[
-                0
-            ]
+            index = index_of([piece], numbers, len(items), self._starts)
+            counts, _ = trial.count(with_itemsets(index, itemsets))
+            return counts
 
         pieces = [piece for own in self.matcher.map(_pieces) for piece in own]
         parts = [pieces[at :: self._threads] for at in range(min(self._threads, len(pieces)))]
@@ -111,29 +108,19 @@ class Chances:
     def tables(self, itemsets: Itemsets, lead_ins: list[Chain], block: range) -> list[Table]:
         """The counts of every item of `block` after each lead-in, whose steps are item ids and then `itemsets`."""
         index = with_itemsets(self._index, itemsets)
-        return [self._table(index, lead_in, block) for lead_in in lead_ins]
-
-    @cached_property
-    def _ids(self) -> list[int]:
-        return list(range(len(self._items.count)))
+        return on_threads(lambda lead_in: self._table(index, lead_in, block), lead_ins, self._threads)
 
     @cached_property
     def _index(self) -> Index:
         """Of every item, by its id."""
-        shards = self.matcher.map(lambda shard: shard)
-        return index_of(shards, self._numbers(self._ids), len(self._ids), self._starts)
-
-    def _numbers(self, items: list[int]) -> Ints:
-        numbers = np.full(len(self._items.count), -1, np.int32)
-        numbers[items] = np.arange(len(items))
-        return numbers
+        shards, size = self.matcher.map(lambda shard: shard), len(self._items.count)
+        return index_of(shards, np.arange(size, dtype=np.int32), size, self._starts)
 
     def _try(self, patterns: list[list[list[int]]]) -> list[Chance]:
-        is_indexed = "_index" in vars(self)
-        items = (
-            None if is_indexed else sorted({item for steps in patterns for step in steps for item in step})
-        )
-        numbering = _Numbering(patterns, self._ids if items is None else items)
+        items = sorted({item for steps in patterns for step in steps for item in step})
+        place = {item: number for number, item in enumerate(items)}
+        renumbered = [[[place[item] for item in step] for step in steps] for steps in patterns]
+        numbering = _Numbering(renumbered, len(items))
         trial = Trial(numbering.chains, self._reach, numbering.repeats)
         return trial.judge(self.count(trial, numbering.itemsets, items))
 

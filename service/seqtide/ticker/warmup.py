@@ -25,7 +25,10 @@ def warm_up() -> None:
     for _ in range(3):  # The third carries its counts.
         miner.mine(horizon)
     horizon.occurrences = occurrences
-    Matcher(horizon, Limits()).matches([[0], [1]])
+    matcher = Matcher(horizon, Limits())
+    matcher.matches([[0], [1]])
+    matcher.basket(0, 0)
+    horizon.holding(["a"])
     warm_up_ranks(horizon, "a", "b")
     add_lists(*np.zeros((2, 1, 3), np.int32))
     # Once it has freed a block this large, glibc reuses smaller ones in place of mapping fresh pages for each.

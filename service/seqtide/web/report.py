@@ -113,7 +113,6 @@ def _explanations(tick: Tick, horizon: Snapshot, count: int, both_orders: bool) 
     assert tick.query
     cohort = () if tick.query.cohort is None else (tick.query.cohort,)
     limits = Limits.of(tick.query).model_copy(update={"exclude": tick.query.exclude + cohort})
-    horizon.horizon.items.ids  # noqa: B018 - so many look-ups pay for this index of the names.
     explainer = Explainer(horizon, limits)
     questions = [Question(**dict(limits), steps=p.steps, next=_NEXT, pairs=0) for p in tick.patterns[:count]]
     found = list(map(_shortened, explainer.explain(questions)))

@@ -39,8 +39,10 @@ class Window(NamedTuple):
 
     def holding(self, items: list[int]) -> NDArray[np.intp]:
         """The transactions that hold all of `items`, which are distinct."""
-        transactions = self._transactions()[np.isin(self.entries >> 1, items)]
-        return np.flatnonzero(np.bincount(transactions, minlength=len(self.time)) == len(items))
+        is_wanted = np.zeros(max(int(self.entries.max() >> 1), *items) + 1, bool)
+        is_wanted[[item for item in items if item >= 0]] = True
+        found = np.empty(len(self.time) + 1, np.intp)
+        return found[: _find_holders(self.entries, is_wanted, len(items), found)]
 
     def owners(self) -> NDArray[np.int32]:
         """The customer of each transaction."""
@@ -51,9 +53,8 @@ class Window(NamedTuple):
         row = int(self.customer.searchsorted(np.int32(customer)))
         if row == len(self.customer) or self.customer[row] != customer:
             return []
-        entries = self.entries[self.offset[row] : self.offset[row + 1]]
-        times = self.time[self.first[row] + np.cumsum(entries & 1, dtype=np.int64) - 1]
-        items: list[int] = (entries[times == time] >> 1).tolist()
+        begin, end = _entries_at(self, row, time)
+        items: list[int] = (self.entries[begin:end] >> 1).tolist()
         return items
 
     def reopen(self) -> Batch:
@@ -177,6 +178,35 @@ def _merge_events(
                 entries += np.uint64(latest[item] != transactions)
                 latest[item], opening, source = transactions, np.uint32(0), source + np.uint64(1)
     out.first[-1], out.offset[-1] = transactions, entries
+
+
+@leaf
+def _find_holders(
+    entries: NDArray[np.uint32], is_wanted: NDArray[np.bool_], size: int, found: NDArray[np.intp]
+) -> int:
+    """List in `found`, which has a place to spare, the transactions with `size` wanted items. Returns how many."""
+    transaction, missing, count = -1, size, 0
+    for entry in entries:
+        opens, wanted = entry & 1, is_wanted[np.uint32(entry >> 1)]
+        transaction += int(opens)
+        missing = (size if opens else missing) - int(wanted)
+        found[np.uint32(count)] = transaction
+        count += int(wanted & (missing == 0))
+    return count
+
+
+@leaf
+def _entries_at(window: Window, row: int, time: int) -> tuple[int, int]:
+    """Where the entries of that customer's transaction at `time` begin and end. They are equal if there is none."""
+    transaction = int(window.first[row]) - 1
+    begin = end = int(window.offset[row])
+    for entry in window.entries[begin : window.offset[row + 1]]:
+        transaction += int(entry & 1)
+        if window.time[transaction] > time:
+            break
+        begin += int(window.time[transaction] < time)
+        end += 1
+    return begin, end
 
 
 @leaf

@@ -76,6 +76,10 @@ class Selection:
         self.number[self.items] = np.arange(len(self.items))
         self.number[list(self.excluded.values())] = DROPPED
 
+    def numbers_of(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """DROPPED for the id -1, which stands for an item that the horizon lacks."""
+        return np.append(self.number, DROPPED)[ids].astype(np.int64)
+
     def histories(self, pieces: list[Piece], count: int, timed: bool = False) -> Sequences:
         """So many histories, ready to be laid out. With `timed` they keep their times, whatever the limits."""
         limits = self.limits
