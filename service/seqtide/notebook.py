@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from seqtide.explaining.question import Explanation, Outlook
 from seqtide.files.output import ticks_frame
 from seqtide.patterns import Pattern, Shown, Tick
-from seqtide.units import iso
+from seqtide.settings import Limits, Query
+from seqtide.units import iso, percent
 
 _TEXT_ROWS, _HTML_ROWS = 5, 20
-_LONGEST_NAME = 60
-_CHIP = "padding:1px 7px;border-radius:5px;background:#0d948826"
+_LONGEST_NAME, _LONGEST_LIMITS = 60, 200
+_NARROWING = {*Limits.model_fields, "starts_with", "containing", "ends_with", "cohort"}
+_LEFT = 'style="text-align:left"'
+_BAR, _BAR_PIXELS = "height:8px;border-radius:4px;background:#0d9488", 120
+_CHIP = "padding:1px 7px;border-radius:5px;background:#0d948833"
 _NEXT_COLUMNS: dict[str, Any] = {
     "item": pl.String,
     "support": pl.Int64,
@@ -64,70 +68,122 @@ def to_pandas(table: pl.DataFrame) -> Any:
 
 
 def text(answer: Shown) -> str:
-    title, rows, note = _summary(answer)
-    lines = [
-        f"{figure:>9,}  {_spelled(_cut(steps))}  {aside}".rstrip()
-        for steps, figure, aside in rows[:_TEXT_ROWS]
-    ]
-    more = [f"{'…':>9}  and {len(rows) - _TEXT_ROWS:,} more"] if len(rows) > _TEXT_ROWS else []
-    every = [f"{type(answer).__name__}: {title}", *lines, *more, *([note] if note else [])]
-    return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in every)
+    summary = _summary(answer)
+    lines = [f"{type(answer).__name__}: {summary.title}, {summary.period}"]
+    lines += map(_text_row, summary.rows[:_TEXT_ROWS])
+    if len(summary.rows) > _TEXT_ROWS:
+        lines.append(f"{'…':>9}  and {len(summary.rows) - _TEXT_ROWS:,} more")
+    lines += [*map(_text_row, summary.tracked[:_TEXT_ROWS]), *summary.notes]
+    return "\n".join(line if line.isprintable() else repr(line)[1:-1] for line in lines)
 
 
 def html(answer: Shown) -> str:
-    title, rows, note = _summary(answer)
-    most = max((figure for _, figure, _ in rows), default=0) or 1
-    body = "".join(
-        _html_row(steps, figure, figure / most, aside) for steps, figure, aside in rows[:_HTML_ROWS]
-    )
-    more = f"And {len(rows) - _HTML_ROWS:,} more, in to_polars()." if len(rows) > _HTML_ROWS else None
-    below = "".join(f"<p>{escape(line)}</p>" for line in (more, note) if line)
+    summary = _summary(answer)
+    rows = [*summary.rows[:_HTML_ROWS], *summary.tracked[:_HTML_ROWS]]
+    unshown = len(summary.rows) + len(summary.tracked) - len(rows)
+    notes = [f"And {unshown:,} more, in to_polars().", *summary.notes] if unshown else summary.notes
+    heading = f'<b>{escape(summary.title)}</b><div style="opacity:.7">{summary.period}</div>'
+    table = _html_table(rows, summary.remarks) if rows else ""
+    below = "".join(f"<div>{escape(note)}</div>" for note in notes)
     # These classes keep Jupyter's MathJax from reading a name with dollar signs as a formula.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b><table>{body}</table>{below}</div>'
-    )
+    return f'<div class="tex2jax_ignore mathjax_ignore">{heading}{table}{below}</div>'
 
 
-_Row = tuple[list[list[str]], int, str]
-"""Steps, their customers, and a remark."""
+class _Row(NamedTuple):
+    steps: list[list[str]]
+    customers: int
+    remark: str
 
 
-def _summary(answer: Shown) -> tuple[str, list[_Row], str | None]:
-    """A title, the rows, and any note."""
-    assert isinstance(answer, Tick | Outlook)
-    where = f"{answer.customers:,} customers, {iso(answer.start)} to {iso(answer.end)}"
-    where += "" if answer.segment is None else f", segment {answer.segment!r}"
+class _Summary(NamedTuple):
+    title: str
+    period: str
+    remarks: str
+    """The title of the rows' remarks."""
+    rows: list[_Row]
+    tracked: list[_Row]
+    notes: list[str]
+
+
+def _summary(answer: Shown) -> _Summary:
     if isinstance(answer, Tick):
-        rank = answer.query.rank if answer.query else "support"
-        title = f"{len(answer.patterns):,} patterns by {rank} of {where}"
-        title += ("" if answer.name is None else f", query {answer.name!r}") + ", incomplete" * (
-            not answer.complete
-        )
-        return title, [_listed(pattern) for pattern in answer.patterns], answer.note
+        return _tick_summary(answer)
+    assert isinstance(answer, Outlook)
     if isinstance(answer, Explanation):
-        befores = [answer.customers, *answer.funnel]
-        rows = [
-            (answer.steps[: at + 1], support, f"{support / befores[at]:.1%}" if befores[at] else "")
-            for at, support in enumerate(answer.funnel)
-        ]
+        rows = _funnel_rows(answer)
     else:
-        rows = [([*answer.steps, [n.item]], n.support, f"{n.confidence:.1%}") for n in answer.next]
-    return f"{answer.support:,} of {where}", rows, answer.note
+        rows = [_Row([*answer.steps, [n.item]], n.support, percent(n.confidence, 1)) for n in answer.next]
+    title = f"{answer.support:,} of {_customers(answer)}"
+    return _Summary(title, _period(answer), "share who go on", rows, [], _notes(answer, answer.note))
+
+
+def _tick_summary(tick: Tick) -> _Summary:
+    rank = tick.query.rank if tick.query else "support"
+    title = f"{_counted(len(tick.patterns), 'pattern')} by {rank} of {_customers(tick)}"
+    if tick.name is not None:
+        title += f", query {tick.name!r}"
+    if not tick.complete:
+        title += ", incomplete"
+    remarks = "share" if rank == "support" else "against expected"
+    rows = [_listed(pattern) for pattern in tick.patterns]
+    tracked = [
+        _Row(one.steps, one.support, "tracked: " + " → ".join(f"{count:,}" for count in one.funnel))
+        for one in tick.tracked or []
+    ]
+    return _Summary(title, _period(tick), remarks, rows, tracked, _notes(tick.query, tick.note))
+
+
+def _customers(answer: Tick | Outlook) -> str:
+    segment = "" if answer.segment is None else f", segment {answer.segment!r}"
+    return _counted(answer.customers, "customer") + segment
+
+
+def _period(answer: Tick | Outlook) -> str:
+    return f"{iso(answer.start)} to {iso(answer.end)}"
+
+
+def _notes(asked: Query | Outlook | None, note: str | None) -> list[str]:
+    """The limits and filters in force, as keyword arguments, and then the answer's own note."""
+    settings = asked.model_dump(mode="json", include=_NARROWING) if asked else {}
+    in_force = ", ".join(f"{name}={value!r}" for name, value in settings.items() if value)
+    limits = in_force and f"With {_shortened(in_force, _LONGEST_LIMITS)}"
+    return [line for line in (limits, note) if line]
 
 
 def _listed(pattern: Pattern) -> _Row:
     if pattern.score is None or pattern.observed is None:
-        return pattern.steps, pattern.support, "" if pattern.share is None else f"{pattern.share:.1%}"
-    return pattern.steps, pattern.observed, f"where {pattern.expected:,.1f} were expected"
+        return _Row(
+            pattern.steps, pattern.support, "" if pattern.share is None else percent(pattern.share, 1)
+        )
+    return _Row(pattern.steps, pattern.observed, f"where {pattern.expected:,.1f} were expected")
 
 
-def _html_row(steps: list[list[str]], figure: int, share: float, aside: str) -> str:
+def _funnel_rows(found: Explanation) -> list[_Row]:
+    befores = [found.customers, *found.funnel]
+    return [
+        _Row(found.steps[: at + 1], support, percent(support / befores[at], 1) if befores[at] else "")
+        for at, support in enumerate(found.funnel)
+    ]
+
+
+def _text_row(row: _Row) -> str:
+    return f"{row.customers:>9,}  {_spelled(_cut(row.steps))}  {row.remark}".rstrip()
+
+
+def _html_table(rows: list[_Row], remarks: str) -> str:
+    most = max(row.customers for row in rows) or 1
+    head = f"<tr><th {_LEFT}>pattern</th><th>customers</th><th></th><th {_LEFT}>{remarks}</th></tr>"
+    body = "".join(_html_row(row, most) for row in rows)
+    return f'<table style="margin:6px 0"><thead>{head}</thead><tbody>{body}</tbody></table>'
+
+
+def _html_row(row: _Row, most: int) -> str:
     chips = " → ".join(
-        " + ".join(f'<bdi style="{_CHIP}">{escape(item)}</bdi>' for item in step) for step in _cut(steps)
+        " + ".join(f'<bdi style="{_CHIP}">{escape(item)}</bdi>' for item in step) for step in _cut(row.steps)
     )
-    bar = f'<div style="height:8px;border-radius:4px;background:#0d9488;width:{120 * share:.0f}px"></div>'
-    left = '<td style="text-align:left">'
-    return f"<tr>{left}{chips}</td><td>{figure:,}</td><td>{bar}</td>{left}{aside}</td></tr>"
+    bar = f'<div style="{_BAR};width:{_BAR_PIXELS * row.customers / most:.0f}px"></div>'
+    figures = f"<td>{row.customers:,}</td><td>{bar}</td><td {_LEFT}>{escape(row.remark)}</td>"
+    return f"<tr><td {_LEFT}>{chips}</td>{figures}</tr>"
 
 
 def _patterns_frame(ticks: Sequence[Tick]) -> pl.DataFrame:
@@ -155,11 +211,16 @@ def _spelled(steps: list[list[str]]) -> str:
 
 
 def _cut(steps: list[list[str]]) -> list[list[str]]:
-    return [
-        [item if len(item) <= _LONGEST_NAME else item[:_LONGEST_NAME] + "…" for item in step]
-        for step in steps
-    ]
+    return [[_shortened(item, _LONGEST_NAME) for item in step] for step in steps]
+
+
+def _shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[:longest] + "…"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _tally(ticks: Sequence[Tick]) -> str:
-    return f"{len(ticks):,} tick{'s' * (len(ticks) != 1)} from {iso(ticks[0].end)} to {iso(ticks[-1].end)}"
+    return f"{_counted(len(ticks), 'tick')} from {iso(ticks[0].end)} to {iso(ticks[-1].end)}"

@@ -23,6 +23,7 @@ from seqtide.errors import SeqtideError
 from seqtide.local.broker import HOST, Broker, free_port
 from seqtide.patterns import Tick
 from seqtide.settings import Cluster
+from seqtide.units import percent
 
 SETTINGS = """
 window_length = "2s"
@@ -156,6 +157,6 @@ def _screen(latest: dict[str | None, Tick]) -> Table:
             )
     for tracked in (latest[None].tracked or ()) if None in latest else ():
         screen.add_row()
-        share = tracked.support / max(1, tracked.funnel[0])
-        screen.add_row(f"{tracked.support:,}", "", f"Tracked: {share:.0%} of checkouts end in a purchase")
+        share = percent(tracked.support / max(1, tracked.funnel[0]))
+        screen.add_row(f"{tracked.support:,}", "", f"Tracked: {share} of checkouts end in a purchase")
     return screen
