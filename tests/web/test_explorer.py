@@ -1,4 +1,4 @@
-"""Which periods `seqtide explore` offers. tests/system/test_page.py uses its page."""
+"""Which periods `seqtide explore` offers. tests/system/page uses its page."""
 
 import pytest
 

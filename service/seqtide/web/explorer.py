@@ -12,8 +12,10 @@ from aiohttp import web
 from seqtide.errors import InputError
 from seqtide.events import Events
 from seqtide.explaining.snapshots import snapshot
-from seqtide.settings import Group, Mining, Service
+from seqtide.patterns import Tick
+from seqtide.settings import Group, Mining, Query, Service
 from seqtide.ticker.segment import Snapshot
+from seqtide.ticker.ticker import with_early_end
 from seqtide.units import iso, micros, moment
 from seqtide.web import parameters as p
 from seqtide.web.assets import assets, data_element
@@ -35,7 +37,8 @@ class Files(Questions):
         super().__init__(settings, self._asked_about)
         self._parts = dict(events.segments_by_name())
         settings.admit_segments(len(self._parts))
-        self._whole_end = int(events.time.max()) + 1
+        self._newest = int(events.time.max())
+        self._whole_end = self._newest + 1
         self.starts = {end: end - micros(settings.horizon) for end in _tick_ends(events, settings)}
         """The start of each period by its end. The whole file is the last."""
         self.starts.pop(self._whole_end, None)
@@ -57,6 +60,12 @@ class Files(Questions):
         return await asyncio.get_running_loop().run_in_executor(
             self._thread, self._snapshot, asked.segment, end
         )
+
+    def _tick(self, snapshot: Snapshot, query: Query, name: str | None) -> Tick:
+        tick = super()._tick(snapshot, query, name)
+        if snapshot.end == self._whole_end:
+            return tick
+        return with_early_end(tick, self._newest, micros(self._settings.window_length))
 
     def _cut(self, segment: str | None, end: int) -> Snapshot:
         return snapshot(segment, self._parts[segment], self.starts[end], end, self._settings.window_count)

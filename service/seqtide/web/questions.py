@@ -18,7 +18,7 @@ from seqtide.explaining.customers import customers_of
 from seqtide.explaining.items import items_like, no_such_item
 from seqtide.explaining.question import Who
 from seqtide.files.output import table_bytes
-from seqtide.patterns import Published
+from seqtide.patterns import Published, Tick
 from seqtide.settings import Limits, Mining, Query
 from seqtide.ticker.segment import Snapshot, answer
 from seqtide.units import iso, micros, moment
@@ -106,7 +106,7 @@ class Questions:
 
         def work(snapshot: Snapshot) -> Reply:
             p.admit([steps for steps in asked.track if steps not in published.track], snapshot.horizon)
-            return Reply.of(answer(snapshot, Query.of(asked), asked.name))
+            return Reply.of(self._tick(snapshot, Query.of(asked), asked.name))
 
         return (await self.ask(asked, work)).response()
 
@@ -169,6 +169,9 @@ class Questions:
         finally:
             self._under_way -= 1
             self._forget_later()
+
+    def _tick(self, snapshot: Snapshot, query: Query, name: str | None) -> Tick:
+        return answer(snapshot, query, name)
 
     def _explainer(self, snapshot: Snapshot, limits: Limits) -> Explainer:
         """The last one if it fits, since a reader opens one pattern after another and preparing takes longest."""

@@ -1,7 +1,8 @@
 // The open pattern: its funnel, step times, what comes next, and its customers.
 import { button, byId, chip, el, meter, redrawn, stepChips } from "./dom.js";
 import { about, clock, count, counted, day, duration, moment, percent, period, ratio } from "./format.js";
-import { relabel } from "./settings.js";
+import { QUESTIONS } from "./questions.js";
+import { rankOf, relabel } from "./settings.js";
 import { same } from "./state.js";
 
 const OTHER_ITEMS = 4;
@@ -12,7 +13,8 @@ const OTHER_ITEMS = 4;
  */
 export function drawDetail(scene, actions) {
   const { state, source, isPaused } = scene;
-  const [{ tick }, { rank }, { answer: found, error }] = [scene.view, scene.asking, scene.evidence];
+  const { tick } = scene.view;
+  const { answer: found, error } = scene.evidence;
   const steps = state.open;
   byId("detail").hidden = !steps;
   if (!steps) return;
@@ -20,14 +22,16 @@ export function drawDetail(scene, actions) {
   const isLater = Boolean(found && tick && isPaused && found.end !== tick.end);
   const own = listed && (!found || isLater) && { ...listed, customers: tick.customers };
   const first = own || found;
-  const inputs = [state, listed, own, found, isLater, error?.message, error?.command];
+  // In a list that compares two sides, `observed` and `expected` are not those against chance.
+  const chance = own && tick.sides ? {} : first;
+  const inputs = [state, listed, tick?.sides, own, found, isLater, error?.message, error?.command];
   const later =
     isLater && el("p.notice.quiet", `A worker explains only its latest tick. This is ${period(found)}.`);
   redrawn(byId("evidence"), inputs, () => [
     el("h2", first ? `${count(first.support)} of ${counted(first.customers, "customer")}` : "Pattern"),
     !own && later,
-    first && measures(first, own && ["trend", "contrast"].includes(rank) ? {} : first),
-    listed && (own || !isLater) && comparison(listed, rank),
+    first && [measures(first, chance), firstTimers(steps, chance)],
+    listed && tick.sides && comparison(listed, tick),
     el("h3", "Funnel"),
     funnelView(steps, first ?? {}, actions.open),
     error && el("p.notice.warn", `Not explained: ${relabel(error.message)}${error.command ? ":" : "."}`),
@@ -55,13 +59,18 @@ function measures({ funnel, customers }, chance) {
   );
 }
 
-function comparison({ observed, expected }, rank) {
-  const [side, other] =
-    { trend: ["in the newer half", "the older half"], contrast: ["of those", "the rest"] }[rank] ?? [];
-  const text =
-    side &&
-    `${count(observed)} ${side} took these steps. Going by ${other}, ${about(expected)} were expected.`;
-  return side && el("p.notice", text);
+/** Says why fewer may count against chance than took the steps. A last step that repeats has a rule of its own. */
+function firstTimers(steps, { expected }) {
+  const repeats = steps.slice(0, -1).some((step) => steps.at(-1).every((item) => step.includes(item)));
+  const text = "“vs chance” counts only those new to the last step.";
+  return expected > 0 && !repeats && el("p.footnote.quiet", text);
+}
+
+function comparison({ observed, expected }, { query, sides }) {
+  const [side, other] = QUESTIONS[rankOf(query)].sides;
+  const took = `${count(observed)} of the ${counted(sides[0], "customer")} ${side} did this.`;
+  const against = expected ? `Going by ${other}, ${about(expected)} were expected.` : `None of ${other} did.`;
+  return el("p.notice", `${took} ${against}`);
 }
 
 /** With `onOpen`, each step can be dropped. */
@@ -123,7 +132,8 @@ function nextView({ steps, next, next_by_ratio }, order, canMine, actions) {
     const title = `${count(observed)} took it for the first time, where ${about(expected)} were expected`;
     const children = [
       chip(item),
-      el("span", el("span.quiet", `${count(support)} · `), percent(confidence)),
+      el("span.quiet", count(support)),
+      el("span", percent(confidence)),
       el(stands_out ? "b" : "span.quiet", { title }, ratio(following)),
     ];
     return el(
@@ -138,6 +148,7 @@ function nextView({ steps, next, next_by_ratio }, order, canMine, actions) {
       el("h3", "What comes next"),
       (canMine || next_by_ratio) && el("div.switch", { role: "group", "aria-label": "Order" }, orders),
     ),
+    el("p.next-columns.quiet", { "aria-hidden": true }, el("span", "go on"), el("span", "vs chance")),
     el("ol.next", next.map(entry)),
   ];
 }
@@ -151,7 +162,7 @@ function sampleView({ customer, transactions }, found) {
     const unshown = others.length - shown.length + more;
     const rest = unshown > 0 && el("span.quiet", `+${count(unshown)}`);
     const chips = step.map((item) => chip(item));
-    return el("li", el("time.quiet", { title: time }, when(time)), el("span.step", chips, shown, rest));
+    return el("li", el("time.quiet", { title: time }, when(time)), chips, shown, rest);
   };
   return el("div.sample", el("bdi", { title: customer }, customer), el("ol", transactions.map(line)));
 }

@@ -29,6 +29,7 @@ export function bindFilters({ set, clear, offer }, canMine) {
   form.onsubmit = (event) => event.preventDefault();
   byId("clear").onclick = () => {
     drawn.clear();
+    form.focus({ preventScroll: true }); // The button is about to go.
     clear();
   };
   byId("filter-box").open = !matchMedia("(max-width: 640px)").matches;
@@ -65,6 +66,7 @@ export function drawFilters({ state: { asked }, asking: { query, rank }, view, t
   if (byId("cohort-label")) byId("cohort-label").hidden = rank !== "contrast";
   const lit = Object.keys(asked).filter((name) => !["rank", "cohort"].includes(name));
   setText(byId("filter-count"), lit.length ? `${lit.length} on` : "");
+  byId("clear").hidden = !lit.length;
   const undo = (item) => {
     const kind = unknown.some((one) => one.item === item) ? "button.unknown" : "button";
     const attributes = { value: item, title: "Stop excluding it" };

@@ -2,11 +2,16 @@
 
 export const count = (number) => Math.round(number).toLocaleString("en-US");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const about = (number) => (number < 10 ? String(Number(number.toFixed(1))) : count(number));
 export const spell = (steps) => steps.map((step) => step.join(" + ")).join(" → ");
 
 /** A name inside a sentence, which a right-to-left script then cannot reorder. */
 export const isolated = (name) => `\u2068${name}\u2069`;
+
+/** An expected number of customers. Only none is 0. */
+export function about(number) {
+  if (number > 0 && number < 0.1) return "<0.1";
+  return number < 10 ? String(Number(number.toFixed(1))) : count(number);
+}
 
 /** Only all is 100%, and only none is 0%. */
 export function percent(share) {
@@ -21,7 +26,8 @@ export function percent(share) {
 export function ratio({ observed, expected }) {
   if (!expected) return "–";
   const times = observed / expected;
-  return `${times >= 10 ? count(times) : times.toFixed(times && times < 0.95 ? 2 : 1)}×`;
+  if (times === 0 || times >= 10) return `${count(times)}×`;
+  return times < 0.01 ? "<0.01×" : `${times.toFixed(times < 0.95 ? 2 : 1)}×`;
 }
 
 export const day = (iso) => iso.slice(0, 10);
@@ -29,8 +35,17 @@ export const clock = (iso) => iso.slice(11, 19);
 export const moment = (iso) => (clock(iso) === "00:00:00" ? day(iso) : `${day(iso)} ${clock(iso)}`);
 export const secondsBetween = (earlier, later) => (Date.parse(later) - Date.parse(earlier)) / 1000;
 
-/** With any fraction of a second, since a period is copied into `--start` and `--end`. */
-export function period({ start, end }) {
+/** A whole file ends 1 µs after its last event. The next second holds the same events, and reads better. */
+function readableEnd(end) {
+  const isJustAfterAnEvent = /\.\d{3}001Z$/.test(end);
+  if (!isJustAfterAnEvent) return end;
+  const nextSecond = new Date(Date.parse(`${end.slice(0, 19)}Z`) + 1000);
+  return nextSecond.toISOString().replace(".000", "");
+}
+
+/** It is never cut short, since a period is copied into `--start` and `--end`. */
+export function period({ start, end: exactEnd }) {
+  const end = readableEnd(exactEnd);
   const time = (iso) => iso.slice(11, -1).replace(/(\.\d*?)0+$/, "$1");
   const whole = (iso) => (time(iso) === "00:00:00" ? day(iso) : `${day(iso)} ${time(iso)}`);
   return day(start) === day(end)

@@ -2,9 +2,10 @@
 import { byId, setText } from "./dom.js";
 import { count, counted, isolated, period } from "./format.js";
 import { QUESTIONS } from "./questions.js";
-import { limitsInWords } from "./settings.js";
+import { limitsInWords, rankOf } from "./settings.js";
 
-export function drawHeading({ view: { tick }, asking: { query, rank }, source, unknown }) {
+export function drawHeading({ view: { tick }, asking, source, unknown }) {
+  const query = tick?.query ?? asking.query;
   const exclude = tick?.query?.exclude?.filter((name) => !unknown.some(({ item }) => item === name));
   const facts = tick && [
     tick.end === source.periods?.at(-1).end && "The whole file",
@@ -16,7 +17,7 @@ export function drawHeading({ view: { tick }, asking: { query, rank }, source, u
   ];
   setText(byId("period"), tick ? period(tick) : "Patterns");
   setText(byId("facts"), facts?.filter(Boolean).join(" · ") ?? "");
-  setText(byId("lists"), QUESTIONS[rank]?.lists(query) ?? "");
+  setText(byId("lists"), QUESTIONS[rankOf(query)]?.lists(query, tick?.sides ?? []) ?? "");
   byId("export").hidden = !tick;
 }
 

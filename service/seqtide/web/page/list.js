@@ -36,7 +36,7 @@ export function drawList({ tick, history }, open, onOpen) {
   shown.forEach((pattern, at) => {
     if (!rows.has(pattern.id)) rows.set(pattern.id, row(pattern.steps, onOpen));
     const item = rows.get(pattern.id);
-    update(item.firstChild, pattern, bySupport(tick), most, history.slice(-TREND_TICKS));
+    update(item.firstChild, pattern, rankOf(tick.query), most, history.slice(-TREND_TICKS));
     item.firstChild.setAttribute("aria-expanded", same(pattern.steps, open));
     if (list.children[at] !== item) list.insertBefore(item, list.children[at] ?? null);
   });
@@ -76,19 +76,21 @@ function row(steps, onOpen) {
   );
 }
 
-function update(node, pattern, isBySupport, most, history) {
-  const [rank, , support, against, trend, change] = node.children;
+function update(node, pattern, rank, most, history) {
+  const isBySupport = rank === "support";
+  const [place, , support, against, trend, change] = node.children;
   const [figure, aside] = isBySupport
     ? [pattern.support, percent(pattern.share)]
     : [pattern.observed, `${about(pattern.expected)} expected`];
   const figures = [el("b", count(figure)), el("span.unseen", " customers, "), el("span.quiet", aside)];
-  fill(rank, String(pattern.rank));
+  fill(place, String(pattern.rank));
   fill(
     support,
     el("span.figures", figures),
     meter(figure / most, isBySupport ? null : pattern.expected / most),
   );
-  fill(against, ratio(pattern), el("span.unseen", " the expected"));
+  const only = pattern.expected === 0 && QUESTIONS[rank].only;
+  fill(against, only ? el("small", only) : [ratio(pattern), el("span.unseen", " the expected")]);
   against.title = pattern.expected
     ? `${count(pattern.observed)} where ${about(pattern.expected)} were expected`
     : "";

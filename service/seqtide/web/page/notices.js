@@ -80,12 +80,14 @@ export function drawEmpty(scene) {
   ]);
 }
 
-function whyEmpty({ source, state, segment, catalogue, asking, view, top, status, failure }) {
+function whyEmpty({ source, state, segment, catalogue, asking, view, top, status, failure, unknown }) {
   const unknownSegment =
     catalogue.segments.length && !catalogue.segments.some(({ name }) => name === segment);
   if (!asking.published) return `There is no list named “${isolated(state.name)}”. Choose another above.`;
   if (asking.lacksCohort) return "Name an item above, to compare the customers who took it with the rest.";
   if (view.from !== undefined) return "No listed pattern passes these filters.";
+  const lacksItem = unknown.some(({ name }) => name !== "exclude");
+  if (view.tick && lacksItem) return "No pattern can have an item that nobody took.";
   if (view.tick) return relabel(view.tick.note ?? "");
   if (catalogue.field && unknownSegment)
     return `“${isolated(segment)}” has no ticks here. Choose another above.`;

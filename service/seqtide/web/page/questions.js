@@ -1,13 +1,18 @@
 // The choice of segment, of published list, and of question.
 import { button, byId, el, fill, redrawn, setText } from "./dom.js";
-import { isolated } from "./format.js";
+import { counted, isolated } from "./format.js";
 import { rankOf } from "./settings.js";
 
-/** Each rank in a reader's words: its name, what it lists, and the titles of its two columns. */
+const customers = (number) => (number === undefined ? "customers" : counted(number, "customer"));
+
+/**
+ * Each rank in a reader's words: its name, what it lists, and the titles of its two columns.
+ * A rank that compares two `sides` names them, and has words for a pattern that `only` the first has.
+ */
 export const QUESTIONS = {
   support: {
     title: "Most common",
-    lists: () => "The steps that most customers took, in this order.",
+    lists: () => "The steps that the most customers took, in this order.",
     columns: ["Customers", "vs chance"],
   },
   surprise: {
@@ -21,15 +26,21 @@ export const QUESTIONS = {
   },
   trend: {
     title: "Changing",
-    lists: () =>
-      "What the newer half of the period did more, or less, than the older half leads one to expect.",
+    lists: (_, [newer, older]) =>
+      `What the ${customers(newer)} of the period's newer half did more, or less, ` +
+      `than the ${customers(older)} of its older half.`,
     columns: ["Customers lately", "vs before"],
+    sides: ["of the newer half", "the older half"],
+    only: "only lately",
   },
   contrast: {
     title: "Compare",
-    lists: ({ cohort }) =>
-      `What customers who took ${cohort ? isolated(cohort) : "an item"} did more, or less, than the rest.`,
+    lists: ({ cohort }, [those]) =>
+      `What the ${customers(those)} who took ${cohort ? isolated(cohort) : "an item"} did more, or less, ` +
+      "than the rest. If they are heavier users, they do more of most things.",
     columns: ["Of those customers", "vs the rest"],
+    sides: ["who took the item", "the rest"],
+    only: "only they",
   },
 };
 
@@ -44,11 +55,10 @@ export function drawQuestions(
   const { rank: _, cohort: __, ...kept } = state.asked;
   const tab = ([rank, { title }]) => {
     const published = ownFirst.find(({ query }) => rankOf(query) === rank);
-    const changes = published ? { name: published.name ?? null, asked: kept } : { asked: { ...kept, rank } };
+    const list = published ? { name: published.name ?? null, asked: kept } : { asked: { ...kept, rank } };
+    const choose = () => rank !== shown && change({ ...list, open: null });
     const attributes = { value: rank, "aria-pressed": rank === shown };
-    return (
-      (published || canMine) && button("button", attributes, title, () => rank !== shown && change(changes))
-    );
+    return (published || canMine) && button("button", attributes, title, choose);
   };
   redrawn(byId("questions"), [state.name, state.asked, queries], () => Object.entries(QUESTIONS).map(tab));
   const names = queries.map(({ name }) => name ?? "");

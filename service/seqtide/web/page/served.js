@@ -6,6 +6,7 @@ const RETRY_MS = 1500;
 const SILENCE_MS = 25_000; // The worker sends something every 10 s.
 const STATUS_MS = 12_000; // The worker gives up on Kafka after 10 s, and then says so.
 const CUSTOMERS_A_PAGE = 100_000;
+const IDLE = "no events have come here lately, and a worker keeps only those of its latest tick";
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -17,7 +18,10 @@ async function request(address, signal) {
   if (response?.ok) return response;
   const problem = await response?.json().catch(() => null);
   const passing = !response || [429, 502, 503].includes(response.status);
-  throw Object.assign(new Error(problem?.error ?? "the server did not answer"), { passing });
+  throw Object.assign(new Error(problem?.error ?? "the server did not answer"), {
+    passing,
+    status: response?.status,
+  });
 }
 
 const api = (path, parameters) => `api/${path}?${queryString(parameters)}`;
@@ -88,9 +92,21 @@ function questions(horizonOf) {
   };
 }
 
+/** The page asks only about lists that have ticks, so a horizon that is not found is one that has emptied. */
+const orIdle =
+  (ask) =>
+  (...question) =>
+    ask(...question).catch((error) => {
+      throw error.status === 404 ? new Error(IDLE) : error;
+    });
+
+const ofLatest = questions(({ segment }) => ({ segment }));
+
 /** It can be asked only about the latest horizon. */
 export const worker = () => ({
-  ...questions(({ segment }) => ({ segment })),
+  ...ofLatest,
+  top: orIdle(ofLatest.top),
+  explain: orIdle(ofLatest.explain),
   kind: "worker",
   status: (segment) => get("status", { segment }, AbortSignal.timeout(STATUS_MS)),
 
