@@ -51,36 +51,22 @@ class _Fetched:
         return self._data[self._position : self._position + header.size]
 
 
-class _Records(fetcher.PartitionRecords):  # type: ignore[misc]
-    """Works on lists of records: a step of Python for each record costs as much as parsing it."""
-
-    next_fetch_offset: int
+class _Pieces(fetcher.PartitionRecords):  # type: ignore[misc]
+    """Parses into lists of records: a step of Python for each record costs as much as parsing it."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._is_bare = self._value_deserializer is _bare
-        self._pieces, self._read_to = self._read(), self.next_fetch_offset
-        self._left: list[Any] = []
-        self.is_spent = False
+        self.read_to: int = self.next_fetch_offset
 
-    def take(self, most: int, most_bytes: int) -> list[Any]:
-        """The next records. It stops with the batch, or the record of a large batch, that passes `most_bytes`."""
-        taken, limit = self._left, _unpacked_bytes + most_bytes
-        while len(taken) < most and _unpacked_bytes <= limit:
-            if (piece := next(self._pieces, None)) is None:
-                self.is_spent = True
-                break
-            taken += piece
-        taken, self._left = _stamped(taken[:most]), taken[most:]
-        self.next_fetch_offset = self._left[0].offset if self._left else self._read_to
-        return taken if self._is_bare else [self._consumer_record(self._tp, record) for record in taken]
+    def as_asked(self, records: list[Any]) -> list[Any]:
+        return records if self._is_bare else [self._consumer_record(self._tp, record) for record in records]
 
-    def _unpack_records(self) -> Iterator[Any]:
-        while taken := self.take(1, _HANDED_BYTES):
-            yield from taken
+    def _unpack_records(self) -> None:
+        """aiokafka's own generator, which is not used."""
 
-    def _read(self) -> Iterator[list[Any]]:
-        """Pieces that follow each other. `_read_to` is past the last one."""
+    def read(self) -> Iterator[list[Any]]:
+        """Pieces that follow each other. `read_to` is past the last one."""
         while self._records.has_next():
             batch = self._records.next_batch()
             if self._check_crcs and not batch.validate_crc():
@@ -93,19 +79,19 @@ class _Records(fetcher.PartitionRecords):  # type: ignore[misc]
                         raise
                     yield from self._read_by_hand()
                 else:
-                    if records and records[0].offset < self._read_to:
-                        records = [record for record in records if record.offset >= self._read_to]
-                    self._read_to = batch.next_offset
+                    if records and records[0].offset < self.read_to:
+                        records = [record for record in records if record.offset >= self.read_to]
+                    self.read_to = batch.next_offset
                     yield records
-            self._read_to = batch.next_offset
+            self.read_to = batch.next_offset
 
     def _read_by_hand(self) -> Iterator[list[Any]]:
         global _unpacked_bytes
         largest = batches.CLIPPED_BYTES if self._is_bare else LARGEST_MESSAGE
-        for record, size in batches.records(self._records.batch_at(self._read_to), largest):
-            if record.offset >= self._read_to:
+        for record, size in batches.records(self._records.batch_at(self.read_to), largest):
+            if record.offset >= self.read_to:
                 _unpacked_bytes += size
-                self._read_to = record.offset + 1
+                self.read_to = record.offset + 1
                 yield [record]
 
     def _is_hidden(self, batch: Any) -> bool:
@@ -117,6 +103,35 @@ class _Records(fetcher.PartitionRecords):  # type: ignore[misc]
             if batch.producer_id in self._aborted_producers:
                 return True
         return bool(batch.is_control_batch)
+
+
+class _Records:
+    """Hands over a `_Pieces` in bounded amounts.
+
+    It is a separate object, since one that held its own generator would be a cycle, and keep the response's bytes.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        self._parser = _Pieces(*arguments)
+        self._pieces = self._parser.read()
+        self._left: list[Any] = []
+        self.next_fetch_offset = self._parser.read_to
+        self.is_spent = False
+
+    def __next__(self) -> Any:
+        return next(iter(self.take(1, _HANDED_BYTES)))
+
+    def take(self, most: int, most_bytes: int) -> list[Any]:
+        """The next records. It stops with the batch, or the record of a large batch, that passes `most_bytes`."""
+        taken, limit = self._left, _unpacked_bytes + most_bytes
+        while len(taken) < most and _unpacked_bytes <= limit:
+            if (piece := next(self._pieces, None)) is None:
+                self.is_spent = True
+                break
+            taken += piece
+        taken, self._left = _stamped(taken[:most]), taken[most:]
+        self.next_fetch_offset = self._left[0].offset if self._left else self._parser.read_to
+        return self._parser.as_asked(taken)
 
 
 class _Result(fetcher.FetchResult):  # type: ignore[misc]

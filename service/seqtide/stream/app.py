@@ -5,6 +5,7 @@ tens of microseconds an event, reads aborted transactions, and commits the event
 """
 
 import asyncio
+import gc
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -28,6 +29,7 @@ from seqtide.stream.shards import with_shards
 
 STALL_SECONDS = 60
 _FINISH_SECONDS = 15
+_COLLECT_SECONDS = 60
 
 
 class Batches(faust.Channel):  # type: ignore[type-arg]
@@ -95,9 +97,8 @@ async def run(context: Context, url: str) -> AsyncIterator[Running]:
                     _body(running, name, member, agent.process, locks[name])
                 )
             await app.start()
-            watches = [
-                asyncio.create_task(_watch(running, work)) for work in (peers.follow(), _topics(context))
-            ]
+            chores = peers.follow(), _topics(context), _collect_garbage()
+            watches = [asyncio.create_task(_watch(running, chore)) for chore in chores]
             try:
                 yield running
             finally:
@@ -147,3 +148,10 @@ async def _topics(context: Context) -> None:
         if change.topic in (*settings.inputs, settings.journal):
             raise context.lost(str(change)) from None
         raise SeqtideError(f"{change}; start the worker again, and it goes on") from None
+
+
+async def _collect_garbage() -> None:
+    """Commands seldom collect by themselves, and meanwhile a few cycles can hold much memory."""
+    while True:
+        await asyncio.sleep(_COLLECT_SECONDS)
+        gc.collect()
