@@ -212,7 +212,7 @@ def soak(kafka: Broker) -> None:
     table("Soak: new customers and items in every window", "ticks", "resident MB")
     place = cluster(kafka)
     with worker(place) as (process, url):
-        for first in range(0, 5_000, 10):
+        for first in range(0, 2_000, 10):
             events = shoppers(first, 10, 10_000)
             send(
                 place,
@@ -220,7 +220,7 @@ def soak(kafka: Broker) -> None:
                 flush=True,
             )
             wait(lambda: metric(url, "ticks_total") == first + 10)
-            if first + 10 in (100, 500, 1_000, 2_000, 3_000, 4_000, 5_000):
+            if first + 10 in (100, 500, 1_000, 1_500, 2_000):
                 row(first + 10, megabytes(process.pid, "VmRSS"))
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import random
 
@@ -101,6 +102,19 @@ def test_an_impossible_time_deep_in_a_large_batch_costs_no_other(time):
     found = Decoder(Fields()).decode([message()] * 9_000 + [message(time=time)] + [message()] * 2_000)
     assert [(bad.row, bad.reason) for bad in found.rejections] == [(9_000, Reason.BAD_TIME)]
     assert found.events.time.tolist() == [NOON] * 11_000
+
+
+@pytest.mark.parametrize("settings", [{}, {"where": "time > 3", "define": ["item=items || 'x'"]}])
+def test_bad_messages_leave_no_cycle_that_holds_their_batch(settings):
+    decoder, batch = Decoder(Fields.load(settings)), [message(), *(v for own in BAD.values() for v in own)]
+    decoder.decode(batch)
+    gc.collect()
+    gc.disable()
+    try:
+        assert decoder.decode(batch).rejections
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
 
 
 def test_an_empty_batch():

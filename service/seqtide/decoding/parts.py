@@ -108,7 +108,7 @@ class _Checker:
                     raise missing(role, self._shaping, self._records, int(self._rows[at]))
                 examined[at] = read(value)
             except BadEvent as bad:
-                self.refused[at] = bad
+                self.refused[at] = bad.detached()
         return examined
 
 

@@ -35,6 +35,10 @@ class BadEvent(Exception):
         super().__init__(message)
         self.reason = reason
 
+    def detached(self) -> "BadEvent":
+        """A copy. One that is both raised and kept has a traceback, which holds the whole batch in a cycle."""
+        return BadEvent(self.reason, str(self))
+
     def at(self, row: int) -> Rejection:
         return Rejection(row, self.reason, str(self))
 

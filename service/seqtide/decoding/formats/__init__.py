@@ -35,7 +35,7 @@ def from_documents(documents: Sequence[object], paths: Sequence[str]) -> Records
 
     def whole(row: int) -> object:
         if row in failures:
-            raise failures[row].with_traceback(None)
+            raise failures[row].detached()
         return objects[row]
 
     return Records(len(objects), {path: pluck(objects, path) for path in paths}, failures, whole)

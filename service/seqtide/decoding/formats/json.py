@@ -51,7 +51,7 @@ class Json:
                 if not isinstance(whole := document(messages[row]), dict):
                     raise not_an_object(whole)
             except BadEvent as bad:
-                whole, failures[row] = {}, bad
+                whole, failures[row] = {}, bad.detached()
             for path, column in columns.items():
                 column[row] = find(whole, path)
         return Records(len(messages), columns, failures, lambda row: document(messages[row]))

@@ -48,7 +48,7 @@ class Protobuf:
 
         def whole(row: int) -> object:
             if row in failures:
-                raise failures[row]
+                raise failures[row].detached()
             return _document(parsed[row])
 
         return Records(len(messages), columns, failures, whole)
