@@ -100,3 +100,9 @@ def test_named_queries(load):
         load(toml="[queries.a]\ntpo = 3")
     with pytest.raises(InputError, match=r"queries\.a\.top is not valid"):
         load(toml="[queries.a]\ntop = 0")
+
+
+@pytest.mark.parametrize("top", [1.5, "1.5", "ten"])
+def test_a_count_that_is_no_whole_number_is_refused_in_plain_words(top):
+    with pytest.raises(InputError, match=r"is not valid: it should be a whole number$"):
+        Mining.load({"top": top})

@@ -87,6 +87,8 @@ class Group(BaseModel):
         except ValidationError as failure:
             error = failure.errors()[0]
         reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        if error["type"] in ("int_parsing", "int_from_float"):
+            reason = "it should be a whole number"
         if not error["loc"]:
             raise InputError(reason)
         setting = str(error["loc"][0])
