@@ -1,6 +1,7 @@
 import gc
 import json
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -106,13 +107,16 @@ def test_an_impossible_time_deep_in_a_large_batch_costs_no_other(time):
 
 @pytest.mark.parametrize("settings", [{}, {"where": "time > 3", "define": ["item=items || 'x'"]}])
 def test_bad_messages_leave_no_cycle_that_holds_their_batch(settings):
-    decoder, batch = Decoder(Fields.load(settings)), [message(), *(v for own in BAD.values() for v in own)]
-    decoder.decode(batch)
-    gc.collect()
+    class Batch(list):
+        """A plain list can have no weak reference."""
+
+    batch = Batch([message(), *(value for values in BAD.values() for value in values)])
+    kept = weakref.ref(batch)
     gc.disable()
     try:
-        assert decoder.decode(batch).rejections
-        assert gc.collect() == 0
+        assert Decoder(Fields.load(settings)).decode(batch).rejections
+        del batch
+        assert kept() is None
     finally:
         gc.enable()
 
