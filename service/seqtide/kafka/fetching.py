@@ -8,7 +8,7 @@ file; pyproject.toml holds it to the release that has them.
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 from aiokafka.consumer import fetcher
 from aiokafka.errors import CorruptRecordException
@@ -117,6 +117,9 @@ class _Records:
         self._left: list[Any] = []
         self.next_fetch_offset = self._parser.read_to
         self.is_spent = False
+
+    def __iter__(self) -> Self:
+        return self
 
     def __next__(self) -> Any:
         return next(iter(self.take(1, _HANDED_BYTES)))
