@@ -189,7 +189,7 @@ def _hostile(name: str) -> list[tuple[object, ...]]:
         start = time.perf_counter()
         tick = answer(events, **query)
         seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        rows.append((query["rank"], seconds, peak // 1024, str(tick.complete)))
+        rows.append((query["rank"], seconds, peak * 1024 // 10**6, str(tick.complete)))
     return rows
 
 

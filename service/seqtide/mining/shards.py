@@ -23,6 +23,8 @@ ONE_SHARD = 2**22
 """A horizon of up to this many item occurrences is one shard, which can leave out the counts that are too low."""
 SHARD = 2**19
 """A larger one has shards of about this many, whose indexes fit the cache."""
+_FEW_ITEMS = SHARD // 4
+"""Each shard has arrays over all the items. With more items than this, those outweigh its occurrences."""
 _MOST_INDEXES = 16
 """Each index of a shard costs a call in every round, so there are never more than these."""
 _SMALL = 2**18
@@ -159,7 +161,8 @@ class Shards:
         self.selection, self._threads = selection, threads
         transactions = max(1, sum(len(window.time) for window in windows))
         occurrences = sum(len(window.entries) for window in windows) * int(lengths.sum()) // transactions
-        is_divided = occurrences > (ONE_SHARD if searched else ONE_SHARD // 4)
+        divides_sooner = not searched and len(selection.items) <= _FEW_ITEMS
+        is_divided = occurrences > (ONE_SHARD // 4 if divides_sooner else ONE_SHARD)
         self._width = max(1, len(lengths) * SHARD // occurrences) if is_divided else 2**31
         self.each = [Shard(selection, windows, *part) for part in self._divide(lengths)]
 
