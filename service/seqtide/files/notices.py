@@ -182,7 +182,7 @@ def _lookalikes(names: list[str], folded: list[str]) -> tuple[str, str, int] | N
 
 
 def _alike(first: str, second: str, more: int, what: str, fix: str) -> str:
-    others = f", as do {more:,} more such pairs" if more else ""
+    others = {0: "", 1: ", as does 1 more such pair"}.get(more, f", as do {more:,} more such pairs")
     return (
         f"{quote(first)} and {quote(second)} count as two {what}{others}; they differ only in case, "
         f"Unicode form, spaces or punctuation, so if they are one, {fix}"
