@@ -59,11 +59,12 @@ class _Pieces(fetcher.PartitionRecords):  # type: ignore[misc]
         self._is_bare = self._value_deserializer is _bare
         self.read_to: int = self.next_fetch_offset
 
-    def as_asked(self, records: list[Any]) -> list[Any]:
+    def for_consumer(self, records: list[Any]) -> list[Any]:
+        """As they are for a BARE consumer, and as ConsumerRecords for any other."""
         return records if self._is_bare else [self._consumer_record(self._tp, record) for record in records]
 
     def _unpack_records(self) -> None:
-        """aiokafka's own generator, which is not used."""
+        """In place of aiokafka's generator, which this object would hold in a cycle."""
 
     def read(self) -> Iterator[list[Any]]:
         """Pieces that follow each other. `read_to` is past the last one."""
@@ -134,7 +135,7 @@ class _Records:
             taken += piece
         taken, self._left = _stamped(taken[:most]), taken[most:]
         self.next_fetch_offset = self._left[0].offset if self._left else self._parser.read_to
-        return self._parser.as_asked(taken)
+        return self._parser.for_consumer(taken)
 
 
 class _Result(fetcher.FetchResult):  # type: ignore[misc]

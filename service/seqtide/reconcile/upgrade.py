@@ -18,11 +18,11 @@ class _Offsets(msgspec.Struct):
     topic_id: str | None = None
 
 
-class _Signed(Heading):
+class _HeadingWithOffsets(Heading):
     offsets: tuple[_Offsets, ...] = ()
 
 
-def is_by_first_release(tick: Tick | _Signed) -> bool:
+def is_by_first_release(tick: Tick | _HeadingWithOffsets) -> bool:
     """Later releases name each input topic by its id."""
     return not tick.generation and all(offsets.topic_id is None for offsets in tick.offsets or ())
 
@@ -52,7 +52,7 @@ class Upgrade:
             async for _, records in batches:
                 for record in records:
                     try:
-                        tick = msgspec.json.decode(record.value or b"", type=_Signed)
+                        tick = msgspec.json.decode(record.value or b"", type=_HeadingWithOffsets)
                     except (ValueError, RecursionError):
                         continue
                     if not is_by_first_release(tick):

@@ -30,6 +30,7 @@ from seqtide.stream.shards import with_shards
 STALL_SECONDS = 60
 _FINISH_SECONDS = 15
 _COLLECT_SECONDS = 60
+"""Rare enough that its pause is no share of the CPU, and yet little garbage gathers in between."""
 
 
 class Batches(faust.Channel):  # type: ignore[type-arg]
